@@ -1,0 +1,199 @@
+package health
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+const pciDevices = "/sys/bus/pci/devices"
+
+// pciBus finds GPUs in sysfs.
+type pciBus struct {
+	host    host
+	vendors []Vendor
+	// other holds the addresses in listed that are no GPU. A large server has
+	// hundreds, and they are looked at again only when the list changes.
+	listed []string
+	other  map[string]bool
+}
+
+type gpu struct {
+	address       string
+	silent        bool // listed, but its configuration space does not answer
+	driver        bool
+	survivability bool
+	busErrors     uint64 // fatal AER errors
+	memoryErrors  uint64 // uncorrectable RAS errors
+}
+
+func (g gpu) fault() (reason, what string) {
+	switch {
+	case g.silent:
+		return "GPUNotResponding", "does not answer on the bus"
+	case g.survivability:
+		return "GPUSurvivabilityMode", "is in survivability mode and needs its firmware repaired"
+	case g.busErrors > 0:
+		return "GPUPCIeError", fmt.Sprintf("has fatal PCIe errors (%d)", g.busErrors)
+	case g.memoryErrors > 0:
+		return "GPUUncorrectableError", fmt.Sprintf("has uncorrectable RAS errors (%d)", g.memoryErrors)
+	default:
+		return "", ""
+	}
+}
+
+// sysfsWithoutPCI tells a machine that has no PCI bus from a missing sysfs.
+func (b *pciBus) sysfsWithoutPCI() bool {
+	buses, err := b.list("/sys/bus")
+	return err == nil && len(buses) > 0 && !slices.Contains(buses, "pci")
+}
+
+func (b *pciBus) list(path string) ([]string, error) {
+	dir, err := b.host.resolve(path)
+	if err != nil {
+		return nil, err
+	}
+	entries, err := os.ReadDir(dir)
+	names := make([]string, len(entries))
+	for i, entry := range entries {
+		names[i] = entry.Name()
+	}
+	return names, err
+}
+
+func (b *pciBus) gpus() ([]gpu, error) {
+	addresses, err := b.list(pciDevices)
+	if err != nil {
+		return nil, err
+	}
+	if !slices.Equal(addresses, b.listed) {
+		b.listed, b.other = addresses, map[string]bool{}
+	}
+	var gpus []gpu
+	for _, address := range addresses {
+		if b.other[address] {
+			continue
+		}
+		dir, err := b.host.resolve(pciDevices + "/" + address)
+		if err != nil {
+			return nil, err
+		}
+		g, isGPU, err := b.inspect(pciDevice(dir), address)
+		switch {
+		case err != nil && !pciDevice(dir).has("."):
+			// It left the bus while it was being read.
+		case err != nil:
+			return nil, err
+		case isGPU:
+			gpus = append(gpus, g)
+		default:
+			b.other[address] = true
+		}
+	}
+	return gpus, nil
+}
+
+func (b *pciBus) inspect(d pciDevice, address string) (g gpu, isGPU bool, err error) {
+	vendorID, err := d.read("vendor")
+	if err != nil {
+		return g, false, err
+	}
+	class, err := d.read("class")
+	if err != nil {
+		return g, false, err
+	}
+	vendor := gpuVendor(vendorID, class, address)
+	if !slices.Contains(b.vendors, vendor) || d.has("physfn") {
+		return g, false, nil
+	}
+	// The ATI ES1000 is the display of many older BMCs.
+	if model, _ := d.read("device"); vendor == AMD && model == "0x515e" {
+		return g, false, nil
+	}
+	g = gpu{
+		address: address,
+		driver:  d.has("driver"),
+		// Only root may read this file, but it exists only in that mode.
+		survivability: vendor == Intel && d.has("survivability_mode"),
+		busErrors:     d.counter("aer_dev_fatal", "TOTAL_ERR_FATAL "),
+	}
+	// Reading config, or asking the driver, would wake a sleeping device.
+	if power, _ := d.read("power/runtime_status"); power == "suspended" || power == "suspending" || power == "resuming" {
+		return g, true, nil
+	}
+	if g.silent, err = d.silent(); err != nil || g.silent || vendor != AMD {
+		return g, true, err
+	}
+	blocks, _ := os.ReadDir(filepath.Join(string(d), "ras"))
+	for _, block := range blocks {
+		if strings.HasSuffix(block.Name(), "_err_count") {
+			g.memoryErrors += d.counter("ras/"+block.Name(), "ue: ")
+		}
+	}
+	return g, true, nil
+}
+
+// gpuVendor returns "" for anything but a GPU.
+func gpuVendor(vendorID, class, address string) Vendor {
+	is := func(classes ...string) bool {
+		return slices.ContainsFunc(classes, func(c string) bool { return strings.HasPrefix(class, "0x"+c) })
+	}
+	switch {
+	case vendorID == "0x10de" && is("0300", "0302"):
+		return NVIDIA
+	case vendorID == "0x1002" && is("0300", "0380", "1200"):
+		return AMD
+	// Intel's integrated display sits on bus 00.
+	case vendorID == "0x8086" && (is("0380") || is("0300") && !strings.Contains(address, ":00:")):
+		return Intel
+	default:
+		return ""
+	}
+}
+
+// pciDevice is a device's folder, already resolved inside the host root.
+type pciDevice string
+
+func (d pciDevice) read(name string) (string, error) {
+	content, err := os.ReadFile(filepath.Join(string(d), name))
+	return strings.TrimSpace(string(content)), err
+}
+
+func (d pciDevice) has(name string) bool {
+	_, err := os.Lstat(filepath.Join(string(d), name))
+	return err == nil
+}
+
+// counter returns the number after prefix. A file that is absent, or that the
+// driver cannot fill just now, counts nothing.
+func (d pciDevice) counter(name, prefix string) uint64 {
+	content, _ := d.read(name)
+	for line := range strings.Lines(content) {
+		if digits, ok := strings.CutPrefix(line, prefix); ok {
+			n, _ := strconv.ParseUint(strings.TrimSpace(digits), 10, 64)
+			return n
+		}
+	}
+	return 0
+}
+
+// silent asks the device itself, since sysfs caches vendor and class. It
+// judges by the class bytes: in a guest the vendor bytes are emulated.
+func (d pciDevice) silent() (bool, error) {
+	config, err := os.Open(filepath.Join(string(d), "config"))
+	if err != nil {
+		return false, err
+	}
+	defer config.Close()
+	var class [2]byte
+	_, err = config.ReadAt(class[:], 0x0a)
+	if errors.Is(err, io.EOF) {
+		return false, fmt.Errorf("%s is too short", config.Name())
+	}
+	return class == [2]byte{0xff, 0xff}, err
+}

@@ -1,0 +1,77 @@
+package health
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
+	"strings"
+	"syscall"
+	"time"
+)
+
+// HTTPOptions configures NewHTTP.
+type HTTPOptions struct {
+	URL string
+	// Timeout is 3 seconds if zero.
+	Timeout time.Duration
+}
+
+// NewHTTP returns a probe that fires unless a GET has a 2xx answer. It follows
+// no redirect, uses no proxy, and reads at most 256 bytes of the body.
+func NewHTTP(o HTTPOptions) Probe {
+	if o.Timeout == 0 {
+		o.Timeout = 3 * time.Second
+	}
+	return &httpProbe{url: o.URL, client: http.Client{
+		Timeout:       o.Timeout,
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+		// A kept connection would hide a server that accepts no new ones.
+		Transport: &http.Transport{DisableKeepAlives: true, DisableCompression: true, MaxResponseHeaderBytes: 64 << 10},
+	}}
+}
+
+type httpProbe struct {
+	url    string
+	client http.Client
+}
+
+func (p *httpProbe) Check(ctx context.Context, _ Input) Result {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, p.url, nil)
+	if err != nil {
+		return result(Unknown, "HTTPProbeFailed", "the URL is not valid")
+	}
+	// The credentials and the query may be secret, and conditions are not.
+	shown := request.URL.Scheme + "://" + request.URL.Host + request.URL.Path
+	response, err := p.client.Do(request)
+	if err != nil {
+		if wrapped, ok := errors.AsType[*url.Error](err); ok {
+			err = wrapped.Err
+		}
+		if ctx.Err() != nil || ownFault(err) {
+			return result(Unknown, "HTTPProbeFailed", fmt.Sprintf("cannot ask %s: %v", shown, err))
+		}
+		return result(Firing, "HTTPNoAnswer", fmt.Sprintf("%s does not answer: %v", shown, err))
+	}
+	defer response.Body.Close()
+	message := fmt.Sprintf("%s answers %d", shown, response.StatusCode)
+	if response.StatusCode/100 == 2 {
+		return result(OK, "HTTPOK", message)
+	}
+	if body, _ := io.ReadAll(io.LimitReader(response.Body, 256)); strings.TrimSpace(string(body)) != "" {
+		message += ": " + string(body)
+	}
+	return result(Firing, "HTTPBadStatus", message)
+}
+
+// ownFault reports failures that say nothing of the endpoint. An outage of the
+// cluster's DNS, for one, would otherwise fire on every node at once.
+func ownFault(err error) bool {
+	_, lookup := errors.AsType[*net.DNSError](err)
+	_, certificate := errors.AsType[*tls.CertificateVerificationError](err)
+	return lookup || certificate || errors.Is(err, syscall.EMFILE)
+}

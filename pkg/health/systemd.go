@@ -1,0 +1,170 @@
+package health
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/coreos/go-systemd/v22/dbus"
+)
+
+// UnitState is a state for which the systemd probe fires.
+type UnitState string
+
+// The states of a unit.
+const (
+	// UnitActive includes activating, reloading, deactivating and a queued
+	// start or restart job.
+	UnitActive UnitState = "active"
+	UnitFailed UnitState = "failed"
+	// UnitInactive is whatever is not UnitActive, so it includes UnitFailed.
+	UnitInactive UnitState = "inactive"
+)
+
+// SystemdOptions configures NewSystemd.
+type SystemdOptions struct {
+	// Units are full names, such as maintenance.target.
+	Units []string
+	// When is UnitActive if empty.
+	When UnitState
+}
+
+// NewSystemd returns a probe that fires while any unit is in the given state.
+// It asks over the host's system bus, wakes on that bus's signals, and
+// reconnects by itself.
+func NewSystemd(root string, o SystemdOptions) Probe {
+	if o.When == "" {
+		o.When = UnitActive
+	}
+	return &systemdProbe{host: host(root), SystemdOptions: o}
+}
+
+const (
+	firstRedial = 100 * time.Millisecond
+	lastRedial  = 10 * time.Second
+)
+
+type systemdProbe struct {
+	SystemdOptions
+	host host
+	bus  *bus
+	// started names a unit that was starting when the bus went away, as it
+	// does on the way to rescue.target. It holds until the bus answers again.
+	started string
+	redial  *time.Timer
+	delay   time.Duration
+}
+
+func (p *systemdProbe) Check(ctx context.Context, in Input) Result {
+	if p.redial != nil {
+		p.redial.Stop()
+	}
+	r, err := p.ask(ctx, in)
+	if err == nil {
+		p.started, p.delay = "", 0
+		return r
+	}
+	if p.bus != nil {
+		if unit := p.bus.signals.startingAtLoss(); unit != "" {
+			p.started = unit
+		}
+		p.bus.close()
+		p.bus = nil
+	}
+	if p.delay = max(2*p.delay, firstRedial); p.delay < lastRedial {
+		p.redial = time.AfterFunc(p.delay, in.wake)
+	} else {
+		p.delay = lastRedial
+	}
+	if p.started != "" && p.When == UnitActive {
+		return result(Firing, "UnitActive", p.started+" was starting when the system bus went away")
+	}
+	return noBus(err)
+}
+
+func (p *systemdProbe) Close() error {
+	if p.redial != nil {
+		p.redial.Stop()
+	}
+	if p.bus != nil {
+		p.bus.close()
+	}
+	return nil
+}
+
+func (p *systemdProbe) ask(ctx context.Context, in Input) (Result, error) {
+	if p.bus == nil {
+		b, err := dialBus(ctx, p.host, in.wake)
+		if err != nil {
+			return Result{}, err
+		}
+		p.bus = b
+	}
+	units, err := p.bus.units(ctx, p.Units)
+	if err != nil {
+		return Result{}, err
+	}
+	r := p.judge(units)
+	if r.Verdict != OK {
+		return r, nil
+	}
+	// Asked second: a unit that the shutdown stopped is then seen with it.
+	stopping, err := p.bus.stopping(ctx)
+	if stopping {
+		r = result(Unknown, "HostStopping", "the host is shutting down")
+	}
+	return r, err
+}
+
+func (p *systemdProbe) judge(units []dbus.UnitStatus) Result {
+	var missing []string
+	for i, u := range units {
+		name := p.Units[i]
+		switch {
+		case p.When == UnitActive && running(u.ActiveState):
+			return result(Firing, "UnitActive", name+" is "+u.ActiveState)
+		case p.When == UnitActive && startQueued(u):
+			return result(Firing, "UnitActive", name+" is starting")
+		case p.When == UnitFailed && u.ActiveState == "failed":
+			return result(Firing, "UnitFailed", fmt.Sprintf("%s has failed; see systemctl status %s", name, name))
+		case u.LoadState == "not-found" && !running(u.ActiveState):
+			missing = append(missing, name)
+		case p.When == UnitInactive && !running(u.ActiveState) && !startQueued(u):
+			return result(Firing, "UnitInactive", fmt.Sprintf("%s is %s; see systemctl status %s", name, u.ActiveState, name))
+		}
+	}
+	switch {
+	case len(missing) == 0:
+		return result(OK, "UnitsOK", fmt.Sprintf("not %s: %s", p.When, strings.Join(p.Units, ", ")))
+	case p.When == UnitActive:
+		return result(OK, "UnitNotFound", "no unit is active; not installed: "+strings.Join(missing, ", "))
+	default:
+		return result(Unknown, "UnitNotFound", "not installed: "+strings.Join(missing, ", "))
+	}
+}
+
+func running(activeState string) bool {
+	return activeState != "inactive" && activeState != "failed"
+}
+
+func startQueued(u dbus.UnitStatus) bool {
+	return slices.Contains([]string{"start", "restart", "reload-or-start"}, u.JobType)
+}
+
+func noBus(err error) Result {
+	switch {
+	case absent(err):
+		return result(Unknown, "NoSystemBus",
+			"the host has no "+busSocket+"; on hosts without a system bus, such as kind and Talos, use the file probe")
+	case denied(err):
+		return result(Unknown, "BusDenied", "the system bus refuses the agent; its pod needs appArmorProfile.type: Unconfined, "+
+			"seLinuxOptions.type: spc_t and a user ID that the host knows, such as 65534: "+err.Error())
+	case errors.Is(err, errUnitNames):
+		return result(Unknown, "UnitNameInvalid", err.Error())
+	default:
+		return result(Unknown, "BusUnavailable", "systemd does not answer on the system bus: "+err.Error())
+	}
+}
