@@ -1,0 +1,157 @@
+// Package config turns a configuration file into validated rules. It refuses
+// whatever it does not understand, and each error names the file, the line,
+// the rule, the field and the fix.
+package config
+
+import (
+	_ "embed"
+	"fmt"
+	"io"
+	"os"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/taintd/taintd/internal/rule"
+	"github.com/taintd/taintd/internal/slot"
+	"github.com/taintd/taintd/pkg/health"
+)
+
+//go:embed default.yaml
+var builtIn []byte
+
+const maxFileSize = 1 << 20
+
+// Config is a whole, valid configuration.
+type Config struct {
+	StartupTaint *corev1.Taint
+	Budgets      []slot.Budget
+	Rules        []Rule
+	// Warnings are about settings that are valid but risky.
+	Warnings []string
+}
+
+// Severity says whether a rule's firing is a problem.
+type Severity string
+
+// The severities of a rule.
+const (
+	Warning Severity = "warning"
+	Info    Severity = "info"
+)
+
+// Rule ties one probe to what the Node should show while it fires.
+type Rule struct {
+	Name  string
+	Probe Probe
+	rule.Policy
+	// Taint is nil for a rule that only reports.
+	Taint    *corev1.Taint
+	Label    *Label
+	Severity Severity
+	Interval time.Duration
+	Selector labels.Selector
+	// Budget is nil for a rule that none limits.
+	Budget *slot.Budget
+	// EvictAfter is nil for never.
+	EvictAfter    *time.Duration
+	Drain, Cordon bool
+}
+
+// Label is a Node label.
+type Label struct{ Key, Value string }
+
+// Probe is a probe with its options checked.
+type Probe struct {
+	Kind string
+	New  func(hostRoot string) health.Probe
+	// Deadline is when a check without an answer becomes unknown.
+	Deadline time.Duration
+	// Fault is false for a probe whose firing is somebody's intent.
+	Fault bool
+}
+
+// Escalation is the taint that evictAfter adds, or nil.
+func (r *Rule) Escalation() *corev1.Taint {
+	if r.EvictAfter == nil {
+		return nil
+	}
+	return r.withEffect(corev1.TaintEffectNoExecute)
+}
+
+// SoftTaint is the taint of a node that waits for the rule's budget, or nil.
+func (r *Rule) SoftTaint() *corev1.Taint {
+	if r.Budget == nil {
+		return nil
+	}
+	return r.withEffect(corev1.TaintEffectPreferNoSchedule)
+}
+
+func (r *Rule) withEffect(effect corev1.TaintEffect) *corev1.Taint {
+	if r.Taint == nil || r.Taint.Effect == effect {
+		return nil
+	}
+	return &corev1.Taint{Key: r.Taint.Key, Value: r.Taint.Value, Effect: effect}
+}
+
+// Taints are all that the rule can set.
+func (r *Rule) Taints() []corev1.Taint {
+	var all []corev1.Taint
+	for _, t := range []*corev1.Taint{r.Taint, r.Escalation(), r.SoftTaint()} {
+		if t != nil {
+			all = append(all, *t)
+		}
+	}
+	return all
+}
+
+// TaintString is the rule's taint as kubectl writes it, or "".
+func (r *Rule) TaintString() string {
+	if r.Taint == nil {
+		return ""
+	}
+	return r.Taint.ToString()
+}
+
+// Rule returns the rule of that name, or nil.
+func (c *Config) Rule(name string) *Rule {
+	for i := range c.Rules {
+		if c.Rules[i].Name == name {
+			return &c.Rules[i]
+		}
+	}
+	return nil
+}
+
+// Taints are all that the rules can set, each once.
+func (c *Config) Taints() []corev1.Taint {
+	var all []corev1.Taint
+	seen := map[corev1.Taint]bool{}
+	for i := range c.Rules {
+		for _, t := range c.Rules[i].Taints() {
+			if !seen[t] {
+				seen[t] = true
+				all = append(all, t)
+			}
+		}
+	}
+	return all
+}
+
+// Load reads the file at path, or the built-in configuration if path is empty.
+func Load(path string) (*Config, error) {
+	if path == "" {
+		return Parse("built-in configuration", builtIn)
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, fmt.Errorf("reading the configuration: %w", err)
+	}
+	defer file.Close()
+	content, err := io.ReadAll(io.LimitReader(file, maxFileSize+1))
+	if err != nil {
+		return nil, fmt.Errorf("reading the configuration: %w", err)
+	}
+	return Parse(path, content)
+}

@@ -1,0 +1,73 @@
+package config
+
+import (
+	"fmt"
+	"reflect"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/taintd/taintd/internal/text"
+)
+
+// crossCheck looks at rules that are each valid for ways in which they clash.
+func (c *Config) crossCheck(sources []object) {
+	taints := map[corev1.Taint]*Rule{}
+	labels := map[string]*Rule{}
+	for i := range c.Rules {
+		r, o := &c.Rules[i], sources[i]
+		for _, t := range r.Taints() {
+			t.Value = ""
+			if c.StartupTaint != nil && c.StartupTaint.MatchTaint(&t) {
+				o.get("taint").fail("is also the startupTaint, which the agent never sets; use another key")
+			}
+			if first, shared := taints[t]; !shared {
+				taints[t] = r
+			} else if what := disagreement(first, r); what != "" {
+				o.get("taint").fail(fmt.Sprintf("rule %q can also set %s, with another %s; make them agree, or use another key",
+					first.Name, t.ToString(), what))
+				break
+			}
+		}
+		if r.Label != nil {
+			if first, shared := labels[r.Label.Key]; shared && *first.Label != *r.Label {
+				o.get("label").fail(fmt.Sprintf("rule %q gives %s another value; make them agree, or use another key", first.Name, r.Label.Key))
+			}
+			labels[r.Label.Key] = r
+		}
+		evicts := slices.ContainsFunc(r.Taints(), func(t corev1.Taint) bool { return t.Effect == corev1.TaintEffectNoExecute })
+		if (evicts || r.Drain) && r.Probe.Fault && r.Budget == nil {
+			how := "reach NoExecute"
+			if !evicts {
+				how = "drain"
+			}
+			c.Warnings = append(c.Warnings, fmt.Sprintf(
+				"%s: can %s with no budget, so one false alarm could empty every node; name a budget", text.Printable(o.where()), how))
+		}
+	}
+	for i, r := range c.Rules {
+		requirements, _ := r.Selector.Requirements()
+		for _, requirement := range requirements {
+			if setter := labels[requirement.Key()]; setter != nil && r.Label != nil {
+				sources[i].get("nodeSelector").fail(fmt.Sprintf(
+					"selects by %s, which rule %q sets; a rule with a label of its own could then switch itself on and off, so select by another label",
+					requirement.Key(), setter.Name))
+			}
+		}
+	}
+}
+
+func disagreement(a, b *Rule) string {
+	switch {
+	case a.Taint.Value != b.Taint.Value:
+		return "value"
+	case a.Budget != b.Budget:
+		return "budget"
+	case !reflect.DeepEqual(a.EvictAfter, b.EvictAfter):
+		return "evictAfter"
+	case a.Drain != b.Drain:
+		return "drain"
+	default:
+		return ""
+	}
+}

@@ -1,0 +1,194 @@
+package config
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/taintd/taintd/internal/text"
+)
+
+// maxNodes bounds a document with its aliases expanded.
+const maxNodes = 100_000
+
+// readDocument returns the one YAML document in content as a tree. Only a tree
+// keeps line numbers, and scalars as typed: decoding makes `1.10` into 1.1.
+func readDocument(content []byte) (*yaml.Node, error) {
+	if len(content) > maxFileSize {
+		return nil, errors.New("the file is larger than 1 MiB; is it the right one?")
+	}
+	var root *yaml.Node
+	for decoder := yaml.NewDecoder(bytes.NewReader(content)); ; {
+		var document yaml.Node
+		err := decoder.Decode(&document)
+		if errors.Is(err, io.EOF) {
+			break
+		}
+		if err != nil {
+			return nil, syntaxError(err)
+		}
+		if isNull(document.Content[0]) {
+			continue
+		}
+		if root != nil {
+			return nil, fmt.Errorf("a second document starts at line %d; put all rules in one", document.Line)
+		}
+		root = document.Content[0]
+	}
+	if root == nil {
+		return nil, errors.New("the file is empty; add rules, or leave out --config for the built-in ones")
+	}
+	if budget := maxNodes; !within(root, &budget, 0) {
+		return nil, fmt.Errorf("the file has more than %d values once its aliases are expanded; write the rules out", maxNodes)
+	}
+	return root, nil
+}
+
+func syntaxError(err error) error {
+	message := text.Clean(strings.TrimPrefix(err.Error(), "yaml: "))
+	switch {
+	case strings.Contains(message, "cannot start any token"), strings.Contains(message, "tab character"):
+		message += "; indent with spaces, and quote a value that starts with a symbol"
+	case strings.Contains(message, "UTF-8"):
+		message += "; save the file as UTF-8"
+	}
+	return errors.New("not valid YAML: " + message)
+}
+
+func within(n *yaml.Node, budget *int, depth int) bool {
+	const maxDepth = 64 // also ends an alias that contains itself
+	if *budget--; *budget < 0 || depth > maxDepth {
+		return false
+	}
+	for _, child := range dealias(n).Content {
+		if !within(child, budget, depth+1) {
+			return false
+		}
+	}
+	return true
+}
+
+func dealias(n *yaml.Node) *yaml.Node {
+	if n.Kind == yaml.AliasNode {
+		return n.Alias
+	}
+	return n
+}
+
+func isNull(n *yaml.Node) bool { return n.Kind == yaml.ScalarNode && n.Tag == "!!null" }
+
+// reader collects the errors of one file, so that a user sees them together.
+type reader struct {
+	file   string
+	faults []error
+}
+
+// field is a value and where it stands. An absent field has no node, and its
+// getters return their defaults.
+type field struct {
+	reader *reader
+	path   string
+	line   int
+	node   *yaml.Node
+}
+
+func (f field) present() bool { return f.node != nil && !isNull(f.node) }
+
+func (f field) where() string {
+	if f.path == "" {
+		return fmt.Sprintf("%s:%d", f.reader.file, f.line)
+	}
+	return fmt.Sprintf("%s:%d: %s", f.reader.file, f.line, f.path)
+}
+
+func (f field) fail(message string) {
+	const shown = 20
+	if len(f.reader.faults) < shown {
+		f.reader.faults = append(f.reader.faults, errors.New(text.Printable(f.where())+": "+text.Clean(message)))
+	}
+}
+
+func (f field) child(name string, node *yaml.Node) field {
+	if f.path != "" && name != "" {
+		f.path += ": "
+	}
+	f.path += name
+	if f.node = node; node != nil {
+		f.line, f.node = node.Line, dealias(node)
+	}
+	return f
+}
+
+// object is a mapping whose keys have been checked.
+type object struct {
+	field
+	keys   []string
+	values map[string]*yaml.Node
+}
+
+func (o object) get(key string) field { return o.child(key, o.values[key]) }
+
+// object reads a mapping. If any keys are given, no other is allowed.
+func (f field) object(known ...string) object {
+	o := object{field: f, values: map[string]*yaml.Node{}}
+	if !f.present() {
+		return o
+	}
+	if f.node.Kind != yaml.MappingNode {
+		f.fail("expected keys and values, such as " + append(known, "name")[0] + ": ...")
+		return o
+	}
+	var merged []field
+	for pair := range slices.Chunk(f.node.Content, 2) {
+		at, key := f.child("", pair[0]), dealias(pair[0]).Value
+		switch {
+		case pair[0].Tag == "!!merge":
+			merged = append(merged, f.child("", pair[1]).list()...)
+		case o.values[key] != nil:
+			at.fail(fmt.Sprintf("%q is set twice, first on line %d; keep one", key, o.values[key].Line))
+		case len(known) > 0 && !slices.Contains(known, key):
+			at.fail(fmt.Sprintf("unknown key %q; %s", key, suggest(key, known)))
+		default:
+			o.keys, o.values[key] = append(o.keys, key), pair[1]
+		}
+	}
+	for _, source := range merged {
+		base := source.object(known...)
+		for _, key := range base.keys {
+			if o.values[key] == nil {
+				o.keys, o.values[key] = append(o.keys, key), base.values[key]
+			}
+		}
+	}
+	return o
+}
+
+// list reads a sequence. A single value is a list of one.
+func (f field) list() []field {
+	if !f.present() {
+		return nil
+	}
+	if f.node.Kind != yaml.SequenceNode {
+		return []field{f}
+	}
+	items := make([]field, len(f.node.Content))
+	for i, node := range f.node.Content {
+		items[i] = f.child("", node)
+	}
+	return items
+}
+
+func suggest(got string, known []string) string {
+	plain := strings.NewReplacer("_", "", "-", "", " ", "").Replace(strings.ToLower(got))
+	for _, name := range known {
+		if strings.TrimSuffix(plain, "s") == strings.TrimSuffix(strings.ToLower(name), "s") {
+			return fmt.Sprintf("did you mean %q?", name)
+		}
+	}
+	return "use one of " + strings.Join(known, ", ")
+}

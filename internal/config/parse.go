@@ -1,0 +1,237 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"go.yaml.in/yaml/v3"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/validate/content"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/taintd/taintd/internal/rule"
+	"github.com/taintd/taintd/internal/slot"
+	"github.com/taintd/taintd/internal/text"
+	"github.com/taintd/taintd/pkg/taint"
+)
+
+var (
+	topKeys    = []string{"apiVersion", "kind", "startupTaint", "budgets", "rules"}
+	budgetKeys = []string{"maxNodes", "per"}
+	taintKeys  = []string{"key", "value", "effect"}
+	ruleKeys   = append([]string{
+		"name", "taint", "label", "severity", "for", "clearAfter", "interval",
+		"nodeSelector", "budget", "evictAfter", "drain", "cordon",
+	}, probeNames()...)
+)
+
+const minInterval = 10 * time.Millisecond
+
+// Parse validates the content of a file; name is for its messages.
+func Parse(name string, content []byte) (*Config, error) {
+	root, err := readDocument(content)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", text.Printable(name), err)
+	}
+	r := &reader{file: name}
+	top := field{reader: r}.child("", root).object(topKeys...)
+	if root.Kind != yaml.MappingNode {
+		return nil, r.faults[0]
+	}
+	top.get("apiVersion").exactly("taintd.io/v1")
+	top.get("kind").exactly("Config")
+	c := &Config{StartupTaint: top.get("startupTaint").taint()}
+
+	budgets := top.get("budgets").object()
+	for _, name := range budgets.keys {
+		c.Budgets = append(c.Budgets, parseBudget(name, top.child(fmt.Sprintf("budget %q", name), budgets.values[name])))
+	}
+	var sources []object
+	for i, item := range top.get("rules").list() {
+		item.path = fmt.Sprintf("rule %d", i+1)
+		// Errors about keys should name the rule too, so look ahead quietly.
+		quiet := item
+		quiet.reader = &reader{}
+		if name, _ := quiet.object().get("name").text(); name != "" {
+			item.path = fmt.Sprintf("rule %q", text.Clean(name))
+		}
+		o := item.object(ruleKeys...)
+		sources, c.Rules = append(sources, o), append(c.Rules, c.parseRule(o))
+	}
+	if len(c.Rules) == 0 {
+		top.get("rules").fail("at least one is required; to remove the agent, uninstall it and run taintd cleanup")
+	}
+	if len(r.faults) == 0 {
+		c.crossCheck(sources)
+	}
+	if len(r.faults) > 0 {
+		return nil, errors.Join(r.faults...)
+	}
+	return c, nil
+}
+
+func (f field) exactly(want string) {
+	if got, ok := f.required(want); ok && got != want {
+		f.fail(fmt.Sprintf("%q is not supported; write %s", got, want))
+	}
+}
+
+func (f field) dnsLabel(name string) {
+	if len(content.IsDNS1123Label(name)) > 0 {
+		f.fail(fmt.Sprintf("%q is not a DNS label; use at most 63 lower-case letters, digits and inner hyphens", name))
+	}
+}
+
+func (f field) labelKey(key string) {
+	if faults := content.IsLabelKey(key); len(faults) > 0 {
+		f.fail(fmt.Sprintf("key %q: %s", key, faults[0]))
+	}
+}
+
+func (f field) unreserved(key string) {
+	for _, prefix := range []string{"node.kubernetes.io/", "node.cloudprovider.kubernetes.io/"} {
+		if strings.HasPrefix(key, prefix) {
+			f.fail(fmt.Sprintf("keys under %s belong to Kubernetes; use one such as taintd.io/%s", prefix, key[len(prefix):]))
+		}
+	}
+}
+
+func parseBudget(name string, f field) slot.Budget {
+	f.dnsLabel(name)
+	o := f.object(budgetKeys...)
+	b := slot.Budget{Name: name}
+	limit := o.get("maxNodes")
+	size, _ := limit.required("3 or 10%")
+	relative := strings.HasSuffix(size, "%")
+	if relative {
+		b.Percent = limit.percent(0, "the whole cluster")
+	} else if size != "" {
+		b.Count = limit.integer(0)
+	}
+	if per, ok := o.get("per").text(); ok {
+		b.Per = per
+		o.get("per").labelKey(per)
+		if relative {
+			o.get("per").fail("cannot go with a percentage; give maxNodes as a count for each group")
+		}
+	}
+	return b
+}
+
+func (c *Config) parseRule(o object) Rule {
+	r := Rule{
+		Probe:    parseProbe(o),
+		Policy:   rule.Policy{For: o.get("for").duration(0), ClearAfter: o.get("clearAfter").duration(0)},
+		Taint:    o.get("taint").taint(),
+		Label:    o.get("label").label(),
+		Severity: choice(o.get("severity"), Warning, Info),
+		Interval: o.get("interval").duration(10 * time.Second),
+		Selector: o.get("nodeSelector").selector(),
+		Drain:    o.get("drain").boolean(),
+		Cordon:   o.get("cordon").boolean(),
+	}
+	if name, ok := o.get("name").required("maintenance"); ok {
+		o.get("name").dnsLabel(name)
+		if c.Rule(name) != nil {
+			o.get("name").fail("another rule has this name; give each its own")
+		}
+		r.Name = name
+	}
+	if r.Interval < minInterval {
+		o.get("interval").fail(fmt.Sprintf("%s is too short; use %s or more", r.Interval, minInterval))
+	}
+	if name, ok := o.get("budget").text(); ok {
+		if i := slices.IndexFunc(c.Budgets, func(b slot.Budget) bool { return b.Name == name }); i >= 0 {
+			r.Budget = &c.Budgets[i]
+		} else {
+			o.get("budget").fail(fmt.Sprintf("%q is not defined; add it under budgets, with its maxNodes", name))
+		}
+	}
+	if after, ok := o.get("evictAfter").text(); ok && after != "never" {
+		r.EvictAfter = new(o.get("evictAfter").duration(0))
+	}
+	r.checkActions(o)
+	return r
+}
+
+func (r *Rule) checkActions(o object) {
+	for i, set := range []bool{r.Budget != nil, r.EvictAfter != nil, r.Drain, r.Cordon} {
+		if set && !o.get("taint").present() {
+			o.get([]string{"budget", "evictAfter", "drain", "cordon"}[i]).fail("needs a taint; add one to the rule, or remove this field")
+		}
+	}
+	if r.Taint == nil {
+		return
+	}
+	if r.EvictAfter != nil && r.Taint.Effect == corev1.TaintEffectNoExecute {
+		o.get("evictAfter").fail("the taint already evicts at once; give it the effect NoSchedule, or remove this field")
+	}
+	if r.Drain && r.Taint.Effect != corev1.TaintEffectNoSchedule {
+		o.get("drain").fail(fmt.Sprintf("cannot go with %s; give the taint the effect NoSchedule", r.Taint.Effect))
+	}
+}
+
+func (f field) taint() *corev1.Taint {
+	if !f.present() {
+		return nil
+	}
+	var t corev1.Taint
+	var err error
+	if f.node.Kind == yaml.MappingNode {
+		o := f.object(taintKeys...)
+		key, _ := o.get("key").text()
+		value, _ := o.get("value").text()
+		effect, _ := o.get("effect").text()
+		t, err = taint.New(key, value, effect)
+	} else if s, ok := f.text(); ok {
+		t, err = taint.Parse(s)
+	} else {
+		return nil
+	}
+	if err != nil {
+		f.fail(err.Error())
+		return nil
+	}
+	f.unreserved(t.Key)
+	return &t
+}
+
+func (f field) label() *Label {
+	s, ok := f.text()
+	if !ok {
+		return nil
+	}
+	key, value, found := strings.Cut(s, "=")
+	if !found {
+		f.fail(fmt.Sprintf("%q has no value; write key=value", s))
+		return nil
+	}
+	l := &Label{Key: strings.TrimSpace(key), Value: strings.TrimSpace(value)}
+	f.labelKey(l.Key)
+	f.unreserved(l.Key)
+	if faults := content.IsLabelValue(l.Value); len(faults) > 0 {
+		f.fail(fmt.Sprintf("value %q: %s", l.Value, faults[0]))
+	}
+	return l
+}
+
+func (f field) selector() labels.Selector {
+	if f.node != nil && f.node.Style&yaml.TaggedStyle != 0 || f.present() && f.node.Tag == "!" {
+		// Unquoted, YAML takes "!gpu" for a tag, and the rule would select every node.
+		f.fail(`a selector that starts with ! must be quoted, as in "!gpu"`)
+	}
+	if f.present() && f.node.Kind != yaml.ScalarNode {
+		f.fail(`write it as kubectl -l takes it, such as "pool=gpu,zone in (a,b)"`)
+		return labels.Nothing()
+	}
+	s, _ := f.text()
+	selector, err := labels.Parse(s)
+	if err != nil {
+		f.fail(fmt.Sprintf(`%v; write it as kubectl -l takes it, such as "pool=gpu"`, err))
+		return labels.Nothing()
+	}
+	return selector
+}

@@ -1,0 +1,194 @@
+package config
+
+import (
+	"fmt"
+	"net/netip"
+	"net/url"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/taintd/taintd/pkg/health"
+)
+
+// probeDeadline leaves the disk probe time to call a silent disk a fault.
+const probeDeadline = 8 * time.Second
+
+var probes = []struct {
+	name  string
+	keys  []string
+	parse func(object) Probe
+}{
+	{"systemd", []string{"units", "when"}, systemdProbe},
+	{"disk", []string{"paths", "minFree", "clearFree", "minFreeInodes", "mounted"}, diskProbe},
+	{"gpu", []string{"when", "expect", "vendors", "requireDriver", "bootGrace"}, gpuProbe},
+	{"kernelLog", []string{"presets", "patterns", "ignoreXids", "fatalXids"}, kernelLogProbe},
+	{"file", []string{"path", "when"}, fileProbe},
+	{"http", []string{"url", "timeout"}, httpProbe},
+	{"condition", []string{"type", "status"}, conditionProbe},
+}
+
+func probeNames() []string {
+	var names []string
+	for _, p := range probes {
+		names = append(names, p.name)
+	}
+	return names
+}
+
+func parseProbe(rule object) Probe {
+	var found Probe
+	for _, p := range probes {
+		// A bare "disk:" is a probe with its defaults.
+		if rule.values[p.name] == nil {
+			continue
+		}
+		if found.Kind != "" {
+			rule.get(p.name).fail(fmt.Sprintf("the rule already has the probe %s; make two rules, which may share a taint", found.Kind))
+			continue
+		}
+		found = p.parse(rule.get(p.name).object(p.keys...))
+		found.Kind, found.Deadline = p.name, max(found.Deadline, probeDeadline)
+	}
+	if found.Kind == "" {
+		rule.fail("has no probe; add one of " + strings.Join(probeNames(), ", "))
+	}
+	return found
+}
+
+var unitSyntax = regexp.MustCompile(`^[\w:.\\-]+(@[\w:.\\@-]*)?\.(service|socket|target|device|mount|automount|swap|timer|path|slice|scope)$`)
+
+func systemdProbe(o object) Probe {
+	options := health.SystemdOptions{When: choice(o.get("when"), health.UnitActive, health.UnitFailed, health.UnitInactive)}
+	units := o.get("units").list()
+	if len(units) == 0 {
+		o.get("units").fail("is required, such as [maintenance.target]")
+	}
+	for _, item := range units {
+		switch name, ok := item.required("maintenance.target"); {
+		case !ok:
+		case len(name) > 255 || !unitSyntax.MatchString(name):
+			item.fail(fmt.Sprintf("%q is not a full unit name; write one like maintenance.target or kubelet.service, without wildcards", name))
+		case strings.HasSuffix(name[:strings.LastIndex(name, ".")], "@"):
+			item.fail(fmt.Sprintf("%q is a template; name an instance after the @", name))
+		default:
+			options.Units = append(options.Units, name)
+		}
+	}
+	return Probe{
+		New:   func(root string) health.Probe { return health.NewSystemd(root, options) },
+		Fault: options.When != health.UnitActive,
+	}
+}
+
+func diskProbe(o object) Probe {
+	options := health.DiskOptions{
+		MinFree:       o.get("minFree").space(health.Space{Percent: 10}),
+		ClearFree:     o.get("clearFree").space(health.Space{}),
+		MinFreeInodes: o.get("minFreeInodes").percent(5, "all inodes"),
+		Mounted:       o.get("mounted").boolean(),
+	}
+	for _, item := range o.get("paths").nonEmptyList() {
+		options.Paths = append(options.Paths, item.hostPath())
+	}
+	low, high := options.MinFree, options.ClearFree
+	if high.Percent > 0 && high.Percent < low.Percent || high.Bytes > 0 && high.Bytes < low.Bytes {
+		o.get("clearFree").fail(fmt.Sprintf("%s is less than minFree (%s); make it at least as much", high, low))
+	}
+	if options.Mounted && !o.get("paths").present() {
+		o.get("mounted").fail("needs paths; list the mount points")
+	}
+	return Probe{New: func(root string) health.Probe { return health.NewDisk(root, options) }, Fault: true}
+}
+
+func gpuProbe(o object) Probe {
+	options := health.GPUOptions{
+		Present:       choice(o.get("when"), "missing", "present") == "present",
+		Expect:        o.get("expect").integer(1),
+		Vendors:       choices(o.get("vendors"), health.NVIDIA, health.AMD, health.Intel),
+		RequireDriver: o.get("requireDriver").boolean(),
+		BootGrace:     o.get("bootGrace").duration(10 * time.Minute),
+	}
+	if options.Present && (options.Expect > 0 || options.RequireDriver) {
+		o.get("when").fail("present cannot go with expect or requireDriver; put those in a second rule")
+	}
+	return Probe{New: func(root string) health.Probe { return health.NewGPU(root, options) }, Fault: !options.Present}
+}
+
+func kernelLogProbe(o object) Probe {
+	var options health.KernelLogOptions
+	for _, item := range o.get("presets").list() {
+		item.required("xid")
+		options.Presets = append(options.Presets, choice(item, health.PresetXid, health.PresetDisk, health.PresetHardware))
+	}
+	for _, item := range o.get("patterns").list() {
+		source, _ := item.raw()
+		// A YAML block scalar ends in a newline, which no log line has.
+		if pattern, err := regexp.Compile(strings.TrimRight(source, "\n")); err != nil {
+			item.fail(fmt.Sprintf("%v; use Go's syntax", err))
+		} else if pattern.MatchString("") {
+			item.fail(fmt.Sprintf("%q matches an empty line, so it may match any; make it specific", source))
+		} else {
+			options.Patterns = append(options.Patterns, pattern)
+		}
+	}
+	if o.get("presets").present() && len(options.Presets)+len(options.Patterns) == 0 {
+		o.get("presets").fail("is empty and there are no patterns; add either, or leave the field out for all presets")
+	}
+	hasXid := slices.Contains(options.Presets, health.PresetXid) || len(options.Presets)+len(options.Patterns) == 0
+	codes := func(f field) (all []int) {
+		for _, item := range f.list() {
+			all = append(all, item.integer(1))
+		}
+		if len(all) > 0 && !hasXid {
+			f.fail("needs the preset xid; add it to presets")
+		}
+		return all
+	}
+	options.FatalXids, options.IgnoreXids = codes(o.get("fatalXids")), codes(o.get("ignoreXids"))
+	for _, code := range options.FatalXids {
+		if slices.Contains(options.IgnoreXids, code) {
+			o.get("ignoreXids").fail(fmt.Sprintf("%d is in fatalXids too; keep it in one list", code))
+		}
+	}
+	return Probe{New: func(root string) health.Probe { return health.NewKernelLog(root, options) }, Fault: true}
+}
+
+func fileProbe(o object) Probe {
+	options := health.FileOptions{Path: o.get("path").hostPath(), Missing: choice(o.get("when"), "exists", "missing") == "missing"}
+	return Probe{New: func(root string) health.Probe { return health.NewFile(root, options) }, Fault: options.Missing}
+}
+
+func httpProbe(o object) Probe {
+	const nodeIP = "$(NODE_IP)"
+	source, ok := o.get("url").required("http://" + nodeIP + ":9400/health")
+	parsed, err := url.Parse(strings.ReplaceAll(source, nodeIP, "node"))
+	if ok && (err != nil || parsed.Hostname() == "" || strings.Contains(parsed.Host, "$") || parsed.Scheme != "http" && parsed.Scheme != "https") {
+		o.get("url").fail("is not an http or https URL; write one like http://" + nodeIP + ":9400/health")
+	}
+	timeout := o.get("timeout").duration(3 * time.Second)
+	if timeout == 0 || timeout > time.Minute {
+		o.get("timeout").fail("use more than 0s and at most 1m")
+	}
+	return Probe{Fault: true, Deadline: timeout + time.Second, New: func(string) health.Probe {
+		// Outside a pod, the node is this machine.
+		address := "127.0.0.1"
+		if ip, err := netip.ParseAddr(os.Getenv("NODE_IP")); err == nil && ip.Is6() {
+			address = "[" + ip.String() + "]"
+		} else if err == nil {
+			address = ip.String()
+		}
+		return health.NewHTTP(health.HTTPOptions{URL: strings.ReplaceAll(source, nodeIP, address), Timeout: timeout})
+	}}
+}
+
+func conditionProbe(o object) Probe {
+	kind, _ := o.get("type").required("KernelDeadlock")
+	if strings.HasPrefix(kind, "taintd.io/") {
+		o.get("type").fail("a rule cannot follow taintd's own conditions; let two rules share a taint instead")
+	}
+	options := health.ConditionOptions{Type: kind, Status: choice(o.get("status"), "True", "False", "Unknown")}
+	return Probe{New: func(string) health.Probe { return health.NewCondition(options) }, Fault: true}
+}

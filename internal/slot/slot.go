@@ -1,0 +1,114 @@
+// Package slot shares a budget among nodes with no coordinator. A slot is a
+// numbered Lease, and the API server's refusal of a second object with the same
+// name is the only lock. Slots never expire: a dead, tainted node still counts.
+//
+// This package claims, lists and deletes. When a slot may back a taint, and
+// when it is released, is the plan's decision.
+package slot
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"strconv"
+
+	coordinationv1 "k8s.io/api/coordination/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+)
+
+// The labels and annotations of a slot's Lease.
+const (
+	BudgetLabel = "taintd.io/budget"
+	GroupLabel  = "taintd.io/group"
+	NodeLabel   = "taintd.io/node-uid"
+	// OverflowLabel marks the Lease of a taint that stood without a slot.
+	OverflowLabel = "taintd.io/overflow"
+	// These two are for people: the group in words, and the limit at the claim.
+	GroupAnnotation = "taintd.io/group"
+	LimitAnnotation = "taintd.io/max-nodes"
+)
+
+// Budget caps how many nodes of a group may be tainted.
+type Budget struct {
+	Name string
+	// Percent, if not zero, applies instead of Count.
+	Count   int
+	Percent float64
+	// Per is the label whose values form the groups, or "" for one group.
+	Per string
+}
+
+// Frozen reports whether the budget allows no new taint whatever the cluster's size.
+func (b Budget) Frozen() bool { return b.Count == 0 && b.Percent == 0 }
+
+// Limit is the number of slots in a cluster of that many nodes.
+func (b Budget) Limit(nodes int) int {
+	if b.Percent == 0 {
+		return b.Count
+	}
+	const roundingError = 1e-9
+	share := int(b.Percent*float64(nodes)/100 + roundingError)
+	return max(0, min(max(share, 1), nodes-1))
+}
+
+// Group is a node's group in words: "label=value", or "" for the nodes without
+// the label and for a budget without groups.
+func (b Budget) Group(node *corev1.Node) string {
+	if value, found := node.Labels[b.Per]; found && b.Per != "" {
+		return b.Per + "=" + value
+	}
+	return ""
+}
+
+// Pool names the slots that one group shares.
+type Pool struct{ Budget, Group string }
+
+// Pool returns the pool that a node draws from.
+func (b Budget) Pool(node *corev1.Node) Pool {
+	sum := sha256.Sum256([]byte(b.Group(node)))
+	return Pool{Budget: b.Name, Group: hex.EncodeToString(sum[:8])}
+}
+
+// PoolOf returns the pool in which a Lease counts.
+func PoolOf(lease *coordinationv1.Lease) Pool {
+	return Pool{Budget: lease.Labels[BudgetLabel], Group: lease.Labels[GroupLabel]}
+}
+
+func (p Pool) selector() string {
+	return BudgetLabel + "=" + p.Budget + "," + GroupLabel + "=" + p.Group
+}
+
+func (p Pool) name(suffix string) string { return fmt.Sprintf("%s.%s.%s", p.Budget, p.Group, suffix) }
+
+// Slot is one of this node's Leases.
+type Slot struct {
+	Pool
+	Name     string
+	UID      types.UID
+	Overflow bool
+	// After is the version of the Node that was read before the Lease was.
+	After string
+}
+
+func slotOf(lease *coordinationv1.Lease, node *corev1.Node) Slot {
+	return Slot{
+		Pool: PoolOf(lease), Name: lease.Name, UID: lease.UID,
+		Overflow: lease.Labels[OverflowLabel] != "", After: node.ResourceVersion,
+	}
+}
+
+// Lease returns the Lease by which node would hold the slot of that name.
+func (b Budget) Lease(node *corev1.Node, name string, limit int) *coordinationv1.Lease {
+	pool := b.Pool(node)
+	return &coordinationv1.Lease{
+		ObjectMeta: metav1.ObjectMeta{
+			Name:            name,
+			Labels:          map[string]string{BudgetLabel: pool.Budget, GroupLabel: pool.Group, NodeLabel: string(node.UID)},
+			Annotations:     map[string]string{GroupAnnotation: b.Group(node), LimitAnnotation: strconv.Itoa(limit)},
+			OwnerReferences: []metav1.OwnerReference{{APIVersion: "v1", Kind: "Node", Name: node.Name, UID: node.UID}},
+		},
+		Spec: coordinationv1.LeaseSpec{HolderIdentity: new(node.Name)},
+	}
+}

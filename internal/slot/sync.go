@@ -1,0 +1,192 @@
+package slot
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"time"
+
+	coordinationv1 "k8s.io/api/coordination/v1"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/types"
+)
+
+// Store is the API server, as far as slots need it.
+type Store interface {
+	// ListLeases reads consistently, never from a cache that may lag.
+	ListLeases(ctx context.Context, selector string) ([]coordinationv1.Lease, error)
+	CreateLease(ctx context.Context, lease *coordinationv1.Lease) (*coordinationv1.Lease, error)
+	// DeleteLease succeeds if no Lease with that UID is left.
+	DeleteLease(ctx context.Context, name string, uid types.UID) error
+	CountNodes(ctx context.Context) (int, error)
+}
+
+// View is what a node knows of its slots. Sync does not modify one.
+type View struct {
+	// Listed is false at the start and after an uncertain call, when Slots
+	// may lack some.
+	Listed bool
+	Slots  []Slot
+	// Gone are released Leases that no longer exist.
+	Gone []types.UID
+	// Full holds the limit of each pool that refused the last claim.
+	Full map[Pool]int
+}
+
+// Claim asks for a slot.
+type Claim struct {
+	Budget Budget
+	// Overflow is for a taint that already stands, and must count whether or
+	// not there is room.
+	Overflow bool
+}
+
+// Request is the work that one version of the Node calls for.
+type Request struct {
+	Node *corev1.Node
+	// Released are the Leases that this version records as released. No other
+	// Lease is ever deleted: recording it changed the Node's version, so a
+	// PATCH that relied on the Lease can no longer land.
+	Released []types.UID
+	// List asks for this node's Leases to be read again.
+	List   bool
+	Claims []Claim
+}
+
+// Empty reports whether Sync would make no call.
+func (r Request) Empty(v View) bool {
+	pending := slices.ContainsFunc(r.Released, func(uid types.UID) bool { return !slices.Contains(v.Gone, uid) })
+	return v.Listed && !r.List && len(r.Claims) == 0 && !pending
+}
+
+// RetryAfter is the mean wait of a held node. It grows with the budget, so the
+// load of all waiting nodes does not grow with the square of the fleet.
+func RetryAfter(limit int) time.Duration {
+	return max(10*time.Second, time.Duration(limit)*time.Second/2)
+}
+
+// Syncer does a node's work on Leases.
+type Syncer struct {
+	Store Store
+	// IntN returns a random number in [0, n).
+	IntN func(n int) int
+}
+
+// Sync carries out a request, and returns the new view even on an error.
+func (s Syncer) Sync(ctx context.Context, r Request, v View) (View, error) {
+	v.Slots, v.Full = slices.Clone(v.Slots), maps.Clone(v.Full)
+	v.Gone = slices.DeleteFunc(slices.Clone(v.Gone), func(uid types.UID) bool { return !slices.Contains(r.Released, uid) })
+	err := s.sync(ctx, r, &v)
+	v.Listed = err == nil
+	return v, err
+}
+
+func (s Syncer) sync(ctx context.Context, r Request, v *View) error {
+	find := func(uid types.UID) int { return slices.IndexFunc(v.Slots, func(s Slot) bool { return s.UID == uid }) }
+	unaccounted := slices.ContainsFunc(r.Released, func(uid types.UID) bool { return find(uid) < 0 && !slices.Contains(v.Gone, uid) })
+	if r.List || !v.Listed || unaccounted {
+		leases, err := s.Store.ListLeases(ctx, NodeLabel+"="+string(r.Node.UID))
+		if err != nil {
+			return fmt.Errorf("listing this node's slots: %w", err)
+		}
+		v.Slots = own(leases, r.Node)
+	}
+	for _, uid := range r.Released {
+		if i := find(uid); i >= 0 {
+			if err := s.Store.DeleteLease(ctx, v.Slots[i].Name, uid); err != nil {
+				return fmt.Errorf("releasing a slot of budget %q: %w", v.Slots[i].Budget, err)
+			}
+			v.Slots = slices.Delete(v.Slots, i, i+1)
+		}
+	}
+	v.Gone = r.Released
+	for _, c := range r.Claims {
+		if err := s.claim(ctx, r.Node, c, v); err != nil {
+			return fmt.Errorf("claiming a slot of budget %q: %w", c.Budget.Name, err)
+		}
+	}
+	return nil
+}
+
+func own(leases []coordinationv1.Lease, node *corev1.Node) []Slot {
+	var slots []Slot
+	for i := range leases {
+		// The admission policy vouches for the holder's name, not for the label.
+		holder := leases[i].Spec.HolderIdentity
+		if leases[i].Labels[NodeLabel] == string(node.UID) && holder != nil && *holder == node.Name {
+			slots = append(slots, slotOf(&leases[i], node))
+		}
+	}
+	return slots
+}
+
+// maxCollisions ends a claim whose names are taken by Leases that are not in
+// the pool. A collision within the pool is progress for some other node.
+const maxCollisions = 16
+
+func (s Syncer) claim(ctx context.Context, node *corev1.Node, c Claim, v *View) error {
+	pool, nodes := c.Budget.Pool(node), 0
+	if c.Budget.Percent > 0 {
+		var err error
+		if nodes, err = s.Store.CountNodes(ctx); err != nil {
+			return err
+		}
+	}
+	limit := c.Budget.Limit(nodes)
+	for collisions := 0; ; collisions++ {
+		leases, err := s.Store.ListLeases(ctx, pool.selector())
+		if err != nil {
+			return err
+		}
+		mine := own(leases, node)
+		if len(mine) == 0 && (c.Overflow || len(leases) < limit) {
+			lease := c.Budget.Lease(node, pool.name("over-"+string(node.UID)), limit)
+			if c.Overflow {
+				lease.Labels[OverflowLabel] = "true"
+			} else {
+				lease.Name = s.pick(pool, leases, limit)
+			}
+			created, err := s.Store.CreateLease(ctx, lease)
+			if apierrors.IsAlreadyExists(err) && collisions < maxCollisions {
+				continue
+			}
+			if err != nil {
+				return err
+			}
+			mine = []Slot{slotOf(created, node)}
+		}
+		v.Slots = append(slices.DeleteFunc(v.Slots, func(s Slot) bool { return s.Pool == pool }), mine...)
+		delete(v.Full, pool)
+		if len(mine) == 0 {
+			if v.Full == nil {
+				v.Full = map[Pool]int{}
+			}
+			v.Full[pool] = limit
+		}
+		return nil
+	}
+}
+
+// pick chooses among only as many of the lowest free numbers as there is room
+// for. Nodes that saw the same list then collide before they can overfill it,
+// even where Leases out of range take up part of the budget.
+func (s Syncer) pick(pool Pool, leases []coordinationv1.Lease, limit int) string {
+	taken := make(map[string]bool, len(leases))
+	for i := range leases {
+		taken[leases[i].Name] = true
+	}
+	// Spreading wider than this spares no more collisions.
+	const widest = 1 << 12
+	skip := s.IntN(min(limit-len(leases), widest))
+	for number := 0; ; number++ {
+		if name := pool.name(strconv.Itoa(number)); !taken[name] {
+			if skip == 0 {
+				return name
+			}
+			skip--
+		}
+	}
+}

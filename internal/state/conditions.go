@@ -1,0 +1,36 @@
+package state
+
+import (
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+)
+
+// The reasons that a condition has in place of its probe's.
+const (
+	ReasonHeld         = "BudgetExhausted"
+	ReasonRecovering   = "Recovering"
+	ReasonPending      = "Pending"
+	ReasonClaimFailed  = "ClaimFailed"
+	ReasonTaintTaken   = "TaintTaken"
+	ReasonIgnored      = "Ignored"
+	ReasonUnknown      = "ProbeUnknown"
+	ReasonDrainBlocked = "DrainBlocked"
+	ReasonDrained      = "Drained"
+)
+
+// ConditionType is the type of a rule's condition.
+func ConditionType(rule string) corev1.NodeConditionType {
+	return corev1.NodeConditionType(Prefix + rule)
+}
+
+// Conditions returns taintd's conditions on a Node, by rule.
+func Conditions(node *corev1.Node) map[string]corev1.NodeCondition {
+	all := map[string]corev1.NodeCondition{}
+	for _, c := range node.Status.Conditions {
+		if rule, ours := strings.CutPrefix(string(c.Type), Prefix); ours {
+			all[rule] = c
+		}
+	}
+	return all
+}

@@ -1,0 +1,166 @@
+// Package state defines what taintd stores on a Node, and reads it back. The
+// agent writes it; the commands read it.
+package state
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/taintd/taintd/pkg/health"
+)
+
+// The names that taintd uses on a Node.
+const (
+	Prefix           = "taintd.io/"
+	Annotation       = Prefix + "state"
+	IgnoreAnnotation = Prefix + "ignore"
+	ResetAnnotation  = Prefix + "reset"
+)
+
+// Version is the format that this build writes. A later build must read it.
+const Version = 1
+
+// State is the content of Annotation. It is written in the same PATCH as the
+// taints, labels and cordon that it records.
+type State struct {
+	Version int `json:"version"`
+	// Install is the namespace of the agents that own the Node.
+	Install string `json:"install"`
+	// Node tells a state that was copied to a re-created Node.
+	Node   types.UID         `json:"node"`
+	Taints []Taint           `json:"taints,omitempty"`
+	Labels map[string]string `json:"labels,omitempty"`
+	Cordon bool              `json:"cordon,omitempty"`
+	Rules  map[string]Record `json:"rules,omitempty"`
+	// Released are Leases that never back a taint again.
+	Released []types.UID `json:"released,omitempty"`
+	// Reset is the value of ResetAnnotation that has been acted on.
+	Reset string `json:"reset,omitempty"`
+	// StartupTaint lets cleanup work without the configuration.
+	StartupTaint string `json:"startupTaint,omitempty"`
+	// Fence is raised to change the Node's version when nothing else would.
+	Fence int `json:"fence,omitempty"`
+}
+
+// Taint is a taint that the agent owns, and the rules that want it.
+type Taint struct {
+	Key    string             `json:"key"`
+	Value  string             `json:"value,omitempty"`
+	Effect corev1.TaintEffect `json:"effect"`
+	Rules  []string           `json:"rules"`
+}
+
+// Core returns the taint as a Node has it.
+func (t Taint) Core() corev1.Taint {
+	return corev1.Taint{Key: t.Key, Value: t.Value, Effect: t.Effect}
+}
+
+// Record is what must outlive the process about one rule.
+type Record struct {
+	// Since is set while the rule is firing, held or recovering.
+	Since time.Time `json:"since,omitzero"`
+	// Taint is the rule's real taint from when it was allowed to stand. An
+	// identical foreign taint may stand for it.
+	Taint string `json:"taint,omitempty"`
+	// Label is the rule's label, as key=value, while it wants one.
+	Label string       `json:"label,omitempty"`
+	Facts health.Facts `json:"facts,omitempty"`
+}
+
+// Active reports whether the rule was firing, held or recovering.
+func (r Record) Active() bool { return !r.Since.IsZero() }
+
+// Owned returns the taints that the agent owns.
+func (s State) Owned() []corev1.Taint {
+	owned := make([]corev1.Taint, len(s.Taints))
+	for i, t := range s.Taints {
+		owned[i] = t.Core()
+	}
+	return owned
+}
+
+// TaintsOf returns the owned taints that a rule wants.
+func (s State) TaintsOf(rule string) []corev1.Taint {
+	var taints []corev1.Taint
+	for _, t := range s.Taints {
+		if slices.Contains(t.Rules, rule) {
+			taints = append(taints, t.Core())
+		}
+	}
+	return taints
+}
+
+// Encode returns the annotation's value. Equal states give equal text.
+func (s State) Encode() string {
+	encoded, err := json.Marshal(s)
+	if err != nil {
+		// Only a time beyond the year 9999 fails, and Decode admits none.
+		panic(err)
+	}
+	return string(encoded)
+}
+
+// The ways in which a Node can have no state that this build may use.
+var (
+	ErrAbsent  = errors.New("the Node has no " + Annotation + " annotation")
+	ErrDamaged = errors.New("the " + Annotation + " annotation is unreadable")
+	ErrNewer   = errors.New("the " + Annotation + " annotation was written by a newer taintd")
+)
+
+// Decode reads an annotation's value.
+func Decode(value string) (State, error) {
+	var head struct {
+		Version int `json:"version"`
+	}
+	if err := json.Unmarshal([]byte(value), &head); err != nil {
+		return State{}, fmt.Errorf("%w: %w", ErrDamaged, err)
+	}
+	if head.Version > Version {
+		return State{}, fmt.Errorf("%w (format %d; this build reads up to %d)", ErrNewer, head.Version, Version)
+	}
+	var s State
+	if err := json.Unmarshal([]byte(value), &s); err != nil {
+		return State{}, fmt.Errorf("%w: %w", ErrDamaged, err)
+	}
+	if s.Version < 1 || s.Install == "" || s.Node == "" {
+		return State{}, fmt.Errorf("%w: it lacks its version, install or node", ErrDamaged)
+	}
+	if _, err := json.Marshal(s); err != nil {
+		return State{}, fmt.Errorf("%w: %w", ErrDamaged, err)
+	}
+	return s, nil
+}
+
+// Of reads a Node's state. One that came from another Node owns nothing here.
+func Of(node *corev1.Node) (State, error) {
+	value, found := node.Annotations[Annotation]
+	if !found {
+		return State{}, ErrAbsent
+	}
+	s, err := Decode(value)
+	if err != nil {
+		return State{}, err
+	}
+	return s.For(node.UID), nil
+}
+
+// For returns the state as it applies to the Node with this UID. A new Node
+// keeps only what was learned about the host.
+func (s State) For(uid types.UID) State {
+	if s.Node == uid {
+		return s
+	}
+	fresh := State{Version: Version, Install: s.Install, Node: uid, Reset: s.Reset, Rules: map[string]Record{}}
+	for name, r := range s.Rules {
+		if len(r.Facts) > 0 {
+			fresh.Rules[name] = Record{Facts: r.Facts}
+		}
+	}
+	return fresh
+}
