@@ -1,0 +1,108 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/api/validate/content"
+
+	"github.com/taintd/taintd/internal/cluster"
+	"github.com/taintd/taintd/internal/config"
+)
+
+// oneOf is a flag with a fixed set of values.
+type oneOf struct {
+	value   string
+	allowed []string
+}
+
+func (o *oneOf) String() string { return o.value }
+func (o *oneOf) Type() string   { return strings.Join(o.allowed, "|") }
+
+func (o *oneOf) Set(value string) error {
+	if o.value = strings.ToLower(value); !slices.Contains(o.allowed, o.value) {
+		return errors.New("use one of " + strings.Join(o.allowed, ", "))
+	}
+	return nil
+}
+
+// choiceFlag defaults to the first value.
+func choiceFlag(cmd *cobra.Command, name, short, help string, allowed ...string) *string {
+	o := &oneOf{value: allowed[0], allowed: allowed}
+	cmd.Flags().VarP(o, name, short, help)
+	// It fails only for a flag that does not exist or has one already.
+	_ = cmd.RegisterFlagCompletionFunc(name, cobra.FixedCompletions(allowed, cobra.ShellCompDirectiveNoFileComp))
+	return &o.value
+}
+
+func configFlag(cmd *cobra.Command) func() (*config.Config, error) {
+	path := cmd.Flags().String("config", "", "configuration file (default: the built-in one)")
+	return func() (*config.Config, error) {
+		if *path == "" && cmd.Flags().Changed("config") {
+			return nil, usage(errors.New("--config is empty; name a file, or leave the flag out for the built-in rules"))
+		}
+		c, err := config.Load(*path)
+		if err != nil {
+			return nil, usage(err)
+		}
+		return c, nil
+	}
+}
+
+func hostRootFlag(cmd *cobra.Command) func() (string, error) {
+	path := cmd.Flags().String("host-root", "/", "folder at which the host's root is mounted")
+	return func() (string, error) {
+		info, err := os.Stat(*path)
+		if err == nil && !info.IsDir() {
+			err = fmt.Errorf("%s is not a folder", *path)
+		}
+		if err != nil {
+			return "", usage(fmt.Errorf("--host-root: %w", err))
+		}
+		return filepath.Abs(*path)
+	}
+}
+
+func kubeconfigFlags(cmd *cobra.Command, o *cluster.Options) {
+	o.Version = version()
+	cmd.Flags().StringVar(&o.Kubeconfig, "kubeconfig", "", "kubeconfig file (default: as kubectl finds it)")
+	cmd.Flags().StringVar(&o.Context, "context", "", "context in the kubeconfig")
+}
+
+// withCluster gives a command the cluster flags, and a client when it runs.
+func withCluster(cmd *cobra.Command, run func(c *cluster.Client, args []string) error) *cobra.Command {
+	var o cluster.Options
+	kubeconfigFlags(cmd, &o)
+	cmd.RunE = func(_ *cobra.Command, args []string) error {
+		c, err := cluster.New(o)
+		if err != nil {
+			return usage(err)
+		}
+		defer c.Close()
+		return run(c, args)
+	}
+	return cmd
+}
+
+// nodeName accepts node/NAME too, as kubectl prints it.
+func nodeName(arg string) (string, error) {
+	name := strings.TrimPrefix(strings.TrimSpace(arg), "node/")
+	if len(content.IsDNS1123Subdomain(name)) > 0 {
+		return "", fmt.Errorf("%q is not a node name; see kubectl get nodes", arg)
+	}
+	return name, nil
+}
+
+// nodeArg takes one node, and leaves its clean name in args.
+func nodeArg(_ *cobra.Command, args []string) (err error) {
+	if len(args) != 1 {
+		return fmt.Errorf("name one node, not %d", len(args))
+	}
+	args[0], err = nodeName(args[0])
+	return err
+}

@@ -1,0 +1,113 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"net"
+	"os"
+
+	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/api/validate/content"
+
+	"github.com/taintd/taintd/internal/agent"
+	"github.com/taintd/taintd/internal/cluster"
+	"github.com/taintd/taintd/pkg/metrics"
+)
+
+func runCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "run", Short: "Run the agent for one node", Args: cobra.NoArgs}
+	var o agent.Options
+	var access cluster.Options
+	loadConfig, hostRoot := configFlag(cmd), hostRootFlag(cmd)
+	kubeconfigFlags(cmd, &access)
+	cmd.Flags().StringVar(&o.NodeName, "node-name", "", "name of this node's Node (default $NODE_NAME)")
+	cmd.Flags().StringVar(&o.Install, "namespace", "", `namespace of this install and its Leases (default $POD_NAMESPACE, else "taintd")`)
+	cmd.Flags().BoolVar(&o.DryRun, "dry-run", false, "write nothing, and log what would change")
+	listen := cmd.Flags().String("listen", ":9850", "address for /metrics, /status, /healthz and /readyz")
+	level := choiceFlag(cmd, "log-level", "", "least level to log", "info", "debug", "warn", "error")
+	format := choiceFlag(cmd, "log-format", "", "log format", "text", "json")
+
+	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
+		if o.Config, err = loadConfig(); err != nil {
+			return err
+		}
+		if o.HostRoot, err = hostRoot(); err != nil {
+			return err
+		}
+		if err := identify(&o); err != nil {
+			return usage(err)
+		}
+		if _, _, err := net.SplitHostPort(*listen); err != nil {
+			return usage(fmt.Errorf("--listen: %w; write it like :9850", err))
+		}
+		if o.Log, err = newLogger(cmd.ErrOrStderr(), *level, *format); err != nil {
+			return usage(err)
+		}
+		o.Metrics = metrics.NewExporter(version())
+		access.Namespace, access.Observe = o.Install, o.Metrics.Requested
+		client, err := cluster.New(access)
+		if err != nil {
+			return usage(err)
+		}
+		defer client.Close()
+		o.Cluster, o.Rehearsal = client, client.DryRun()
+		return serve(cmd.Context(), agent.New(o), *listen)
+	}
+	return cmd
+}
+
+// identify never falls back to the hostname, which may be another Node's name.
+func identify(o *agent.Options) (err error) {
+	o.NodeName = cmp.Or(o.NodeName, os.Getenv("NODE_NAME"))
+	o.Install = cmp.Or(o.Install, os.Getenv("POD_NAMESPACE"), "taintd")
+	if o.NodeName == "" {
+		return errors.New("the node is not named; pass --node-name or set NODE_NAME")
+	}
+	if len(content.IsDNS1123Label(o.Install)) > 0 {
+		return fmt.Errorf("--namespace: %q is not a namespace's name", o.Install)
+	}
+	o.NodeName, err = nodeName(o.NodeName)
+	return err
+}
+
+func newLogger(w io.Writer, levelName, format string) (*slog.Logger, error) {
+	var level slog.Level
+	err := level.UnmarshalText([]byte(levelName))
+	options := &slog.HandlerOptions{Level: level}
+	if format == "json" {
+		return slog.New(slog.NewJSONHandler(w, options)), err
+	}
+	return slog.New(slog.NewTextHandler(w, options)), err
+}
+
+func serve(ctx context.Context, a *agent.Agent, address string) error {
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", address)
+	if err != nil {
+		return err
+	}
+	a.Log.Info("starting", "version", version(), "node", a.NodeName, "listen", listener.Addr().String(), "dryRun", a.DryRun)
+	for _, warning := range a.Config.Warnings {
+		a.Log.Warn("risky configuration", "warning", warning)
+	}
+	running, stop := context.WithCancel(ctx)
+	defer stop()
+	server := a.Server()
+	server.ErrorLog = slog.NewLogLogger(a.Log.Handler(), slog.LevelDebug)
+	served := make(chan error)
+	go func() {
+		err := server.Serve(listener)
+		stop()
+		served <- err
+	}()
+	a.Run(running)
+	closeErr := server.Close()
+	if err := <-served; ctx.Err() == nil {
+		return fmt.Errorf("serving HTTP: %w", err)
+	}
+	a.Log.Info("stopped; the Node stays as it is")
+	return closeErr
+}

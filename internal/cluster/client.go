@@ -1,0 +1,168 @@
+// Package cluster makes every call to the API server. It is built on rest with
+// a scheme of a few groups, because the full clientset would double the binary.
+// It never sends a request twice: a caller that is unsure reads again.
+package cluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"strconv"
+	"strings"
+	"time"
+
+	coordinationv1 "k8s.io/api/coordination/v1"
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/serializer"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+	"k8s.io/client-go/util/connrotation"
+)
+
+const (
+	// shortCall is for the calls that the agent's loop waits for.
+	shortCall = 4 * time.Second
+	longCall  = 30 * time.Second
+	// grace lets a slow server say so itself. Silence beyond it means that the
+	// connection is dead.
+	grace = 2 * time.Second
+
+	pageSize = 500
+)
+
+// Options says how to reach the cluster.
+type Options struct {
+	// Without a Kubeconfig, one is found as kubectl would; in a pod, its
+	// service account is used.
+	Kubeconfig, Context string
+	// Namespace holds the Leases. Empty means all, for reading.
+	Namespace string
+	Version   string
+	// Observe, if set, is told of every request.
+	Observe func(verb, code string)
+}
+
+// Client is safe for concurrent use.
+type Client struct {
+	rest      *rest.RESTClient
+	dialer    *connrotation.Dialer
+	namespace string
+	dryRun    bool
+}
+
+// New reads the credentials, and makes no request.
+func New(o Options) (*Client, error) {
+	rules := clientcmd.NewDefaultClientConfigLoadingRules()
+	rules.ExplicitPath = o.Kubeconfig
+	config, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{CurrentContext: o.Context}).ClientConfig()
+	if clientcmd.IsEmptyConfig(err) {
+		return nil, errors.New("no cluster is configured; pass --kubeconfig or set KUBECONFIG")
+	}
+	if err != nil {
+		return nil, fmt.Errorf("loading the kubeconfig: %w", err)
+	}
+	scheme := runtime.NewScheme()
+	if err := errors.Join(corev1.AddToScheme(scheme), coordinationv1.AddToScheme(scheme), policyv1.AddToScheme(scheme)); err != nil {
+		return nil, err
+	}
+	c := &Client{namespace: o.Namespace, dialer: connrotation.NewDialer((&net.Dialer{Timeout: shortCall, KeepAlive: time.Minute}).DialContext)}
+	config.Dial = c.dialer.DialContext
+	config.APIPath, config.GroupVersion = "/api", &corev1.SchemeGroupVersion
+	config.NegotiatedSerializer = serializer.NewCodecFactory(scheme).WithoutConversion()
+	config.ContentType = runtime.ContentTypeProtobuf
+	config.AcceptContentTypes = runtime.ContentTypeProtobuf + "," + runtime.ContentTypeJSON
+	config.UserAgent = "taintd/" + o.Version
+	config.WarningHandler = rest.NoWarnings{}
+	// Callers pace themselves; a shared limiter would queue a taint behind a drain.
+	config.QPS = -1
+	if o.Observe != nil {
+		config.Wrap(func(next http.RoundTripper) http.RoundTripper { return observer{next, o.Observe} })
+	}
+	if c.rest, err = rest.RESTClientFor(config); err != nil {
+		return nil, fmt.Errorf("loading the kubeconfig: %w", err)
+	}
+	return c, nil
+}
+
+// DryRun returns a client whose writes the server checks but does not store.
+func (c *Client) DryRun() *Client {
+	rehearsal := *c
+	rehearsal.dryRun = true
+	return &rehearsal
+}
+
+// Close ends all connections.
+func (c *Client) Close() { c.dialer.CloseAll() }
+
+// write starts a request that changes something.
+func (c *Client) write(r *rest.Request) *rest.Request {
+	if c.dryRun {
+		r.Param("dryRun", metav1.DryRunAll)
+	}
+	return r
+}
+
+// do sends a request once; into may be nil.
+func (c *Client) do(ctx context.Context, r *rest.Request, timeout time.Duration, into runtime.Object) error {
+	limited, cancel := context.WithTimeout(ctx, timeout+grace)
+	defer cancel()
+	result := r.MaxRetries(0).Param("timeout", timeout.String()).Do(limited)
+	if err := result.Error(); err != nil {
+		if limited.Err() != nil && ctx.Err() == nil {
+			// HTTP/2 would send the next request down the same connection.
+			c.dialer.CloseAll()
+		}
+		return err
+	}
+	if into == nil {
+		return nil
+	}
+	return result.Into(into)
+}
+
+type list interface {
+	runtime.Object
+	GetContinue() string
+	Reset()
+}
+
+// pages lists consistently, and calls each whenever page has been filled.
+func (c *Client) pages(ctx context.Context, request func() *rest.Request, page list, each func()) error {
+	for token := ""; ; {
+		r := request().Param("limit", strconv.Itoa(pageSize))
+		if token != "" {
+			r.Param("continue", token)
+		}
+		page.Reset()
+		if err := c.do(ctx, r, longCall, page); err != nil {
+			return err
+		}
+		each()
+		if token = page.GetContinue(); token == "" {
+			return nil
+		}
+	}
+}
+
+type observer struct {
+	next    http.RoundTripper
+	observe func(verb, code string)
+}
+
+func (o observer) RoundTrip(r *http.Request) (*http.Response, error) {
+	response, err := o.next.RoundTrip(r)
+	verb, code := r.Method, "error"
+	if strings.Contains(r.URL.RawQuery, "watch=true") {
+		verb = "WATCH"
+	}
+	if err == nil {
+		code = strconv.Itoa(response.StatusCode)
+	}
+	o.observe(verb, code)
+	return response, err
+}

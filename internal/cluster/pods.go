@@ -1,0 +1,64 @@
+package cluster
+
+import (
+	"context"
+
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/client-go/rest"
+)
+
+func (c *Client) podsOn(node string) *rest.Request {
+	return c.rest.Get().Resource("pods").Param("fieldSelector", fields.OneTermEqualSelector("spec.nodeName", node).String())
+}
+
+// Pods lists a node's pods consistently.
+func (c *Client) Pods(ctx context.Context, node string) ([]corev1.Pod, error) {
+	var all []corev1.Pod
+	var page corev1.PodList
+	err := c.pages(ctx, func() *rest.Request { return c.podsOn(node) }, &page, func() { all = append(all, page.Items...) })
+	return all, err
+}
+
+// CachedPods is Pods for polling. It may lag, but is served from an index,
+// where older API servers answer Pods by reading every pod in etcd.
+func (c *Client) CachedPods(ctx context.Context, node string) ([]corev1.Pod, error) {
+	var list corev1.PodList
+	err := c.do(ctx, c.podsOn(node).Param("resourceVersion", "0"), longCall, &list)
+	return list.Items, err
+}
+
+// EachAgentPod pages through the agents' pods in all namespaces.
+func (c *Client) EachAgentPod(ctx context.Context, each func(*corev1.Pod)) error {
+	request := func() *rest.Request {
+		return c.rest.Get().Resource("pods").Param("labelSelector", "app.kubernetes.io/name=taintd")
+	}
+	var page corev1.PodList
+	return c.pages(ctx, request, &page, func() {
+		for i := range page.Items {
+			each(&page.Items[i])
+		}
+	})
+}
+
+// Evict asks for a pod to go, if its disruption budgets allow. The UID keeps a
+// namesake on another node safe.
+func (c *Client) Evict(ctx context.Context, pod *corev1.Pod) error {
+	eviction := &policyv1.Eviction{
+		ObjectMeta:    metav1.ObjectMeta{Namespace: pod.Namespace, Name: pod.Name},
+		DeleteOptions: metav1.NewPreconditionDeleteOptions(string(pod.UID)),
+	}
+	r := c.write(c.rest.Post()).Namespace(pod.Namespace).Resource("pods").Name(pod.Name).SubResource("eviction").Body(eviction)
+	return c.do(ctx, r, longCall, nil)
+}
+
+// DisruptionBudgets lists the PodDisruptionBudgets of all namespaces.
+func (c *Client) DisruptionBudgets(ctx context.Context) ([]policyv1.PodDisruptionBudget, error) {
+	var all []policyv1.PodDisruptionBudget
+	var page policyv1.PodDisruptionBudgetList
+	request := func() *rest.Request { return c.rest.Get().AbsPath("/apis/policy/v1").Resource("poddisruptionbudgets") }
+	err := c.pages(ctx, request, &page, func() { all = append(all, page.Items...) })
+	return all, err
+}

@@ -1,0 +1,162 @@
+package fleet
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/taintd/taintd/internal/cluster"
+	"github.com/taintd/taintd/internal/pods"
+	"github.com/taintd/taintd/internal/slot"
+	"github.com/taintd/taintd/internal/state"
+	"github.com/taintd/taintd/internal/text"
+	"github.com/taintd/taintd/pkg/taint"
+)
+
+// Cleanup removes what taintd left in a cluster.
+type Cleanup struct {
+	Client *cluster.Client
+	// StartupTaint goes from every Node, as does the one that its state names.
+	StartupTaint corev1.Taint
+	DryRun       bool
+	// Progress is told of each Node or Lease that had something to remove.
+	Progress func(done, total int, object string, removed []string)
+}
+
+// Run may be interrupted and run again: a Node's state goes in the same write
+// as all that it records. It goes on past a Node that it cannot clean.
+func (c Cleanup) Run(ctx context.Context) error {
+	var agents []string
+	if err := c.Client.EachAgentPod(ctx, func(pod *corev1.Pod) {
+		if !pods.Finished(pod) {
+			agents = append(agents, pods.Name(pod))
+		}
+	}); err != nil {
+		return err
+	}
+	if len(agents) > 0 && !c.DryRun {
+		return fmt.Errorf("agents still run, and would put everything back: %s; uninstall taintd first", text.Some(agents))
+	}
+	nodes, err := c.marked(ctx)
+	if err != nil {
+		return err
+	}
+	leases, err := c.Client.ListLeases(ctx, slot.BudgetLabel)
+	if err != nil {
+		return err
+	}
+	total := len(nodes) + len(leases)
+	var failures []error
+	for i, name := range nodes {
+		removed, err := c.clean(ctx, name)
+		switch {
+		case ctx.Err() != nil:
+			return context.Cause(ctx)
+		case err == nil:
+			c.Progress(i+1, total, "node/"+name, removed)
+		case !apierrors.IsNotFound(err):
+			failures = append(failures, fmt.Errorf("node/%s: %w", name, err))
+		}
+	}
+	if len(failures) > 0 {
+		return errors.Join(failures...) // their taints may stand, so their slots do
+	}
+	if err := c.staysClean(ctx, len(nodes)); err != nil {
+		return err
+	}
+	for i, lease := range leases {
+		if !c.DryRun {
+			if err := c.Client.In(lease.Namespace).DeleteLease(ctx, lease.Name, lease.UID); err != nil {
+				return err
+			}
+		}
+		c.Progress(len(nodes)+i+1, total, "lease/"+lease.Name, []string{"slot of budget " + lease.Labels[slot.BudgetLabel]})
+	}
+	return nil
+}
+
+// staysClean catches agents that run outside pods: they restore their state.
+func (c Cleanup) staysClean(ctx context.Context, cleaned int) error {
+	if c.DryRun || cleaned == 0 {
+		return nil
+	}
+	time.Sleep(time.Second)
+	again, err := c.marked(ctx)
+	if err == nil && len(again) > 0 {
+		err = fmt.Errorf("agents still run, and have written %s again; stop them and run cleanup again", text.Some(again))
+	}
+	return err
+}
+
+func (c Cleanup) marked(ctx context.Context) (names []string, err error) {
+	err = c.Client.EachNode(ctx, func(node *corev1.Node) {
+		if removed, err := c.strip(node); err != nil || len(removed)+len(state.Conditions(node)) > 0 {
+			names = append(names, node.Name)
+		}
+	})
+	return names, err
+}
+
+func (c Cleanup) clean(ctx context.Context, name string) (removed []string, err error) {
+	node, err := c.Client.GetNode(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	node, err = edit(ctx, c.Client, node, func(next *corev1.Node) (changed bool, err error) {
+		removed, err = c.strip(next)
+		return len(removed) > 0 && !c.DryRun, err
+	})
+	if err != nil {
+		return nil, err
+	}
+	var types []corev1.NodeConditionType
+	for rule := range state.Conditions(node) {
+		types = append(types, state.ConditionType(rule))
+	}
+	if len(types) > 0 {
+		removed = append(removed, text.Count(len(types), "condition"))
+		if !c.DryRun {
+			_, err = c.Client.PatchConditions(ctx, node, nil, types)
+		}
+	}
+	return removed, err
+}
+
+// strip takes taintd's marks, other than conditions, off a Node in memory.
+func (c Cleanup) strip(node *corev1.Node) (removed []string, err error) {
+	stored, err := state.Of(node)
+	if err != nil && !errors.Is(err, state.ErrAbsent) {
+		return nil, fmt.Errorf("%w; remove its taints and that annotation by hand", err)
+	}
+	startup, _ := taint.Parse(stored.StartupTaint) // a zero taint matches none
+	node.Spec.Taints = slices.DeleteFunc(node.Spec.Taints, func(t corev1.Taint) bool {
+		ours := taint.Contains(stored.Owned(), t) || t.MatchTaint(&startup) || t.MatchTaint(&c.StartupTaint)
+		if ours {
+			removed = append(removed, "taint "+t.ToString())
+		}
+		return ours
+	})
+	for _, key := range slices.Sorted(maps.Keys(stored.Labels)) {
+		if value, found := node.Labels[key]; found && value == stored.Labels[key] {
+			delete(node.Labels, key)
+			removed = append(removed, "label "+key+"="+value)
+		}
+	}
+	if stored.Cordon && node.Spec.Unschedulable {
+		node.Spec.Unschedulable = false
+		removed = append(removed, "cordon")
+	}
+	for _, key := range []string{state.Annotation, state.IgnoreAnnotation, state.ResetAnnotation} {
+		if _, found := node.Annotations[key]; found {
+			delete(node.Annotations, key)
+			removed = append(removed, "annotation "+key)
+		}
+	}
+	return removed, nil
+}
