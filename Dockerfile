@@ -1,0 +1,16 @@
+ARG BUILDER=golang:1.26
+FROM --platform=$BUILDPLATFORM $BUILDER AS build
+WORKDIR /src
+ENV CGO_ENABLED=0 GOFLAGS="-trimpath -buildvcs=false"
+COPY . .
+ARG TARGETARCH
+ARG VERSION=dev
+RUN GOARCH=$TARGETARCH go build -ldflags "-s -w -X main.stamp=$VERSION" -o /out/taintd ./cmd/agent && \
+    go run ./build/setcap /out/taintd
+
+FROM scratch
+COPY --from=build /out/taintd /taintd
+USER 65534:65534
+EXPOSE 9850
+ENTRYPOINT ["/taintd"]
+CMD ["run"]

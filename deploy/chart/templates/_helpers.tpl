@@ -1,0 +1,88 @@
+{{/* The configuration file's text. */}}
+{{- define "taintd.config" -}}
+{{- if not .Values.config -}}
+{{- .Files.Get "files/default.yaml" | trim -}}
+{{- else if kindIs "string" .Values.config -}}
+{{- .Values.config | trimPrefix "\ufeff" | replace "\r\n" "\n" | trim -}}
+{{- else -}}
+{{- merge (deepCopy .Values.config) (dict "apiVersion" "taintd.io/v1" "kind" "Config") | toYaml -}}
+{{- end -}}
+{{- end -}}
+
+{{/* The key of a taint or label, in either of its forms. */}}
+{{- define "taintd.key" -}}
+{{- if kindIs "map" . }}{{ .key | toString | trim }}{{ else }}{{ regexFind "^[^=:]*" (toString .) | trim }}{{ end -}}
+{{- end -}}
+
+{{/*
+What the rules need, as JSON. During an upgrade the installed rules count too:
+their agents run until they are replaced, and their taints must be removable.
+*/}}
+{{- define "taintd.needs" -}}
+{{- $new := include "taintd.config" . | fromYaml -}}
+{{- if not $new.rules }}{{ fail (printf "config has no rules; check it with taintd validate. %s" ($new.Error | default "")) }}{{ end -}}
+{{- $old := lookup "v1" "ConfigMap" .Release.Namespace "taintd" | dig "data" "config.yaml" "" | fromYaml -}}
+{{- $taints := .Values.policy.extraTaintKeys | default list -}}
+{{- $labels := .Values.policy.extraLabelKeys | default list -}}
+{{- $needs := dict -}}
+{{- range $config := list $new $old -}}
+  {{- with $config.startupTaint }}{{ $taints = append $taints (include "taintd.key" .) }}{{ end -}}
+  {{- range $rule := kindIs "map" $config.rules | ternary (list $config.rules) $config.rules -}}
+    {{- with $rule.taint }}{{ $taints = append $taints (include "taintd.key" .) }}{{ end -}}
+    {{- with $rule.label }}{{ $labels = append $labels (include "taintd.key" .) }}{{ end -}}
+    {{- range list "drain" "cordon" -}}
+      {{- if has (get $rule . | toString | lower) (list "true" "yes" "on") }}{{ $_ := set $needs . true }}{{ end -}}
+    {{- end -}}
+  {{- end -}}
+{{- end -}}
+{{- range kindIs "map" $new.rules | ternary (list $new.rules) $new.rules -}}
+  {{- if hasKey . "kernelLog" }}{{ $_ := set $needs "kernelLog" true }}{{ end -}}
+{{- end -}}
+{{- $keys := list "taintd.io/*" -}}
+{{- range $taints }}{{ if not (hasPrefix "taintd.io/" .) }}{{ $keys = append $keys . }}{{ end }}{{ end -}}
+{{- $_ := set $needs "taintKeys" ($keys | uniq | sortAlpha) -}}
+{{- $_ := set $needs "labelKeys" ($labels | uniq | sortAlpha) -}}
+{{- toJson $needs -}}
+{{- end -}}
+
+{{- define "taintd.metadata" -}}
+metadata:
+  name: {{ .name }}
+  {{- with .namespace }}
+  namespace: {{ . }}
+  {{- end }}
+  labels:
+    app.kubernetes.io/name: taintd
+    {{- with .labels }}
+    {{- toYaml . | nindent 4 }}
+    {{- end }}
+{{- end -}}
+
+{{/* Binds the role of this name and kind to the agents. */}}
+{{- define "taintd.binding" -}}
+apiVersion: rbac.authorization.k8s.io/v1
+kind: {{ .kind }}Binding
+{{ include "taintd.metadata" . }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: {{ .kind }}, name: {{ .name }}}
+subjects: [{kind: ServiceAccount, name: taintd, namespace: {{ .agents }}}]
+{{- end -}}
+
+{{/* Applies a policy to the agents' requests, and to nobody else's. */}}
+{{- define "taintd.agentsOnly" -}}
+failurePolicy: Fail
+matchConditions:
+  - name: agent
+    expression: request.userInfo.username == 'system:serviceaccount:{{ .Release.Namespace }}:taintd'
+{{- end -}}
+
+{{- define "taintd.nodeVariable" -}}
+- name: node
+  expression: request.userInfo.?extra[?'authentication.kubernetes.io/node-name'][0].orValue('')
+{{- end -}}
+
+{{- define "taintd.policyBinding" -}}
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+{{ include "taintd.metadata" (dict "name" .) }}
+spec: {policyName: {{ . }}, validationActions: [Deny]}
+{{- end -}}

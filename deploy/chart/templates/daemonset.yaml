@@ -1,0 +1,94 @@
+{{- $needs := include "taintd.needs" . | fromJson -}}
+apiVersion: apps/v1
+kind: DaemonSet
+{{ include "taintd.metadata" (dict "name" "taintd" "namespace" .Release.Namespace) }}
+spec:
+  selector:
+    matchLabels: {app.kubernetes.io/name: taintd}
+  updateStrategy:
+    type: RollingUpdate
+    # One agent to a node, and a change that is not ready goes no further.
+    rollingUpdate: {maxSurge: 0, maxUnavailable: {{ .Values.maxUnavailable }}}
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/name: taintd
+        {{- with .Values.podLabels }}
+        {{- toYaml . | nindent 8 }}
+        {{- end }}
+      annotations:
+        prometheus.io/scrape: "true"
+        prometheus.io/port: "9850"
+        taintd.io/config-checksum: {{ include "taintd.config" . | sha256sum | trunc 16 | quote }}
+        {{- with .Values.podAnnotations }}
+        {{- toYaml . | nindent 8 }}
+        {{- end }}
+    spec:
+      serviceAccountName: taintd
+      priorityClassName: system-node-critical
+      # The agent must outlast every taint, its own above all.
+      tolerations: [{operator: Exists}]
+      {{- with .Values.nodeSelector }}
+      nodeSelector:
+        {{- toYaml . | nindent 8 }}
+      {{- end }}
+      {{- with .Values.imagePullSecrets }}
+      imagePullSecrets:
+        {{- toYaml . | nindent 8 }}
+      {{- end }}
+      enableServiceLinks: false
+      terminationGracePeriodSeconds: 10
+      securityContext:
+        # The system bus drops a user that the host does not know, such as 65532.
+        runAsUser: 65534
+        runAsGroup: 65534
+        runAsNonRoot: true
+        seccompProfile: {type: RuntimeDefault}
+        # The default AppArmor and SELinux profiles deny the system bus.
+        appArmorProfile: {type: Unconfined}
+        seLinuxOptions: {type: spc_t}
+      containers:
+        - name: taintd
+          image: {{ .Values.image.repository }}:{{ .Values.image.tag }}
+          imagePullPolicy: {{ .Values.image.pullPolicy }}
+          args:
+            - run
+            - --config=/etc/taintd/config.yaml
+            - --host-root=/host
+            - --log-level={{ .Values.logLevel }}
+            - --log-format={{ .Values.logFormat }}
+          env:
+            - {name: NODE_NAME, valueFrom: {fieldRef: {fieldPath: spec.nodeName}}}
+            - {name: NODE_IP, valueFrom: {fieldRef: {fieldPath: status.hostIP}}}
+            - {name: POD_NAMESPACE, valueFrom: {fieldRef: {fieldPath: metadata.namespace}}}
+          ports: [{name: metrics, containerPort: 9850}]
+          # Readiness is probed as soon as this passes, which keeps a rollout brisk.
+          startupProbe:
+            httpGet: {path: /healthz, port: metrics}
+            initialDelaySeconds: 1
+            periodSeconds: 1
+            failureThreshold: 60
+          livenessProbe:
+            httpGet: {path: /healthz, port: metrics}
+            periodSeconds: 30
+            timeoutSeconds: 5
+          readinessProbe:
+            httpGet: {path: /readyz, port: metrics}
+            periodSeconds: 10
+            timeoutSeconds: 5
+          {{- with .Values.resources }}
+          resources:
+            {{- toYaml . | nindent 12 }}
+          {{- end }}
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities: {drop: [ALL]{{ if $needs.kernelLog }}, add: [SYSLOG]{{ end }}}
+          terminationMessagePolicy: FallbackToLogsOnError
+          volumeMounts:
+            - {name: config, mountPath: /etc/taintd, readOnly: true}
+            # Propagation shows disks that are mounted after the agent starts.
+            - {name: host, mountPath: /host, readOnly: true, mountPropagation: HostToContainer}
+      volumes:
+        - {name: config, configMap: {name: taintd}}
+        - {name: host, hostPath: {path: /, type: Directory}}

@@ -1,0 +1,22 @@
+{{- $needs := include "taintd.needs" . | fromJson -}}
+{{- if or $needs.drain $needs.cordon -}}
+{{- $role := dict "kind" "ClusterRole" "name" "taintd-drain" "agents" .Release.Namespace -}}
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+{{ include "taintd.metadata" $role }}
+rules:
+  {{- if $needs.drain }}
+  # For drain. Kubernetes cannot confine these two to one node: any agent's
+  # token can then read every pod's spec, and evict any pod that its
+  # disruption budget lets go.
+  - {apiGroups: [""], resources: [pods], verbs: [list]}
+  - {apiGroups: [""], resources: [pods/eviction], verbs: [create]}
+  {{- end }}
+  {{- if $needs.cordon }}
+  # For cordon. There is no such resource; the policy taintd-node asks for this
+  # right before it lets an agent cordon its own Node.
+  - {apiGroups: [taintd.io], resources: [cordons], verbs: [use]}
+  {{- end }}
+---
+{{ include "taintd.binding" $role }}
+{{- end }}

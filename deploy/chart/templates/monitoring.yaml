@@ -1,0 +1,32 @@
+{{- if .Values.podMonitor.enabled }}
+---
+apiVersion: monitoring.coreos.com/v1
+kind: PodMonitor
+{{ include "taintd.metadata" (dict "name" "taintd" "namespace" .Release.Namespace "labels" .Values.podMonitor.labels) }}
+spec:
+  selector:
+    matchLabels: {app.kubernetes.io/name: taintd}
+  # The alerts and the dashboard expect job="taintd" and a node label.
+  jobLabel: app.kubernetes.io/name
+  podMetricsEndpoints:
+    - port: metrics
+      relabelings:
+        - {action: replace, sourceLabels: [__meta_kubernetes_pod_node_name], targetLabel: node}
+{{- end }}
+{{- if .Values.prometheusRule.enabled }}
+---
+apiVersion: monitoring.coreos.com/v1
+kind: PrometheusRule
+{{ include "taintd.metadata" (dict "name" "taintd" "namespace" .Release.Namespace "labels" .Values.prometheusRule.labels) }}
+spec:
+  {{- .Files.Get "files/alerts.yaml" | trim | nindent 2 }}
+{{- end }}
+{{- if .Values.dashboard.enabled }}
+---
+apiVersion: v1
+kind: ConfigMap
+{{ include "taintd.metadata" (dict "name" "taintd-dashboard" "namespace" .Release.Namespace "labels" .Values.dashboard.labels) }}
+data:
+  taintd.json: |
+    {{- .Files.Get "files/dashboard.json" | trim | nindent 4 }}
+{{- end }}

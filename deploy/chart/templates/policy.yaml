@@ -1,0 +1,116 @@
+{{- if .Values.policy.enabled -}}
+{{- $needs := include "taintd.needs" . | fromJson -}}
+# RBAC cannot say "your own Node". These policies do.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+{{ include "taintd.metadata" (dict "name" "taintd-node") }}
+spec:
+  variables:
+    # The allow-list: the keys that an agent may add or remove. "example.com/*"
+    # stands for a whole prefix. Keep a retired key until no node carries it.
+    - name: taintKeys
+      expression: >-
+        {{ toJson $needs.taintKeys }}
+    - name: labelKeys
+      expression: >-
+        {{ toJson $needs.labelKeys }}
+    # Nothing below needs editing.
+    {{- include "taintd.nodeVariable" . | nindent 4 }}
+    - name: otherTaints # those outside the allow-list, before and after
+      expression: >-
+        [oldObject, object].map(o, o.spec.?taints.orValue([]).filter(t, !(t.key in variables.taintKeys) &&
+          !(t.key.contains('/') && t.key.split('/')[0] + '/*' in variables.taintKeys)))
+    - name: labels
+      expression: object.metadata.?labels.orValue({})
+    - name: oldLabels
+      expression: oldObject.metadata.?labels.orValue({})
+    - name: otherLabels # the changed keys outside the allow-list
+      expression: >-
+        (variables.labels.filter(k, !(k in variables.oldLabels) || variables.oldLabels[k] != variables.labels[k]) +
+          variables.oldLabels.filter(k, !(k in variables.labels))).filter(k, !(k in dyn(variables.labelKeys)) &&
+          !(k.contains('/') && k.split('/')[0] + '/*' in dyn(variables.labelKeys)))
+    - name: annotations
+      expression: object.metadata.?annotations.orValue({})
+    - name: oldAnnotations
+      expression: oldObject.metadata.?annotations.orValue({})
+  {{- include "taintd.agentsOnly" . | nindent 2 }}
+  matchConstraints:
+    resourceRules:
+      - {apiGroups: [""], apiVersions: [v1], operations: [UPDATE], resources: [nodes, nodes/status]}
+  validations:
+    - expression: object.metadata.name == variables.node
+      message: an agent may change only the Node that its pod runs on
+    - expression: variables.otherTaints[0] == variables.otherTaints[1]
+      message: taints outside the allow-list must stay as they are; it is taintKeys in this policy
+      messageExpression: >-
+        'taint key ' + (variables.otherTaints[1].filter(t, !(t in variables.otherTaints[0])) +
+          variables.otherTaints[0].filter(t, !(t in variables.otherTaints[1])))[0].key +
+          ' is not in the allow-list; add it to taintKeys in this policy, below the rules in daemonset.yaml (Helm: policy.extraTaintKeys)'
+    - expression: size(variables.otherLabels) == 0
+      messageExpression: >-
+        'label key ' + variables.otherLabels[0] +
+          ' is not in the allow-list; add it to labelKeys in this policy, below the rules in daemonset.yaml (Helm: policy.extraLabelKeys)'
+    - expression: >-
+        variables.annotations.all(k, k == 'taintd.io/state' ||
+          k in variables.oldAnnotations && variables.oldAnnotations[k] == variables.annotations[k]) &&
+        variables.oldAnnotations.all(k, k == 'taintd.io/state' || k in variables.annotations)
+      message: the only annotation that an agent may change is taintd.io/state
+    - expression: >-
+        object.spec.?unschedulable.orValue(false) == oldObject.spec.?unschedulable.orValue(false) ||
+        authorizer.group('taintd.io').resource('cordons').check('use').allowed()
+      message: an agent may change unschedulable only with the rights in drain.yaml
+    - expression: >-
+        [object, oldObject].all(o, dyn(o.spec).all(k, k in ['taints', 'unschedulable'] ||
+          k in dyn(object.spec) && k in dyn(oldObject.spec) && dyn(object.spec)[k] == dyn(oldObject.spec)[k])) &&
+        object.metadata.?ownerReferences == oldObject.metadata.?ownerReferences &&
+        object.metadata.?finalizers == oldObject.metadata.?finalizers
+      message: an agent may not change a Node's owners, its finalizers or the rest of its spec
+    # A write to the Node itself cannot change the status, and is spared this check.
+    - expression: >-
+        request.?subResource.orValue('') == '' ||
+        object.status.?conditions.orValue([]).filter(c, !c.type.startsWith('taintd.io/')) ==
+          oldObject.status.?conditions.orValue([]).filter(c, !c.type.startsWith('taintd.io/')) &&
+        [object, oldObject].all(o, dyn(o.status).all(k, k == 'conditions' ||
+          k in dyn(object.status) && k in dyn(oldObject.status) && dyn(object.status)[k] == dyn(oldObject.status)[k]))
+      message: the only status that an agent may change is the conditions under taintd.io/
+---
+{{ include "taintd.policyBinding" "taintd-node" }}
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+{{ include "taintd.metadata" (dict "name" "taintd-lease") }}
+spec:
+  {{- include "taintd.agentsOnly" . | nindent 2 }}
+  matchConstraints:
+    resourceRules:
+      - {apiGroups: [coordination.k8s.io], apiVersions: [v1], operations: [CREATE, UPDATE, DELETE], resources: [leases]}
+  variables:
+    {{- include "taintd.nodeVariable" . | nindent 4 }}
+    - name: lease
+      expression: "request.operation == 'DELETE' ? oldObject : object"
+  validations:
+    - expression: >-
+        request.operation != 'UPDATE' &&
+        variables.lease.spec.?holderIdentity.orValue('-') == variables.node &&
+        variables.lease.metadata.?ownerReferences.orValue([]).map(r, [r.kind, r.name]) == [['Node', variables.node]] &&
+        (request.operation == 'DELETE' || size(variables.lease.metadata.?finalizers.orValue([])) == 0)
+      message: an agent may create and delete only Leases that its own Node holds and owns
+---
+{{ include "taintd.policyBinding" "taintd-lease" }}
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+{{ include "taintd.metadata" (dict "name" "taintd-event") }}
+spec:
+  {{- include "taintd.agentsOnly" . | nindent 2 }}
+  matchConstraints:
+    resourceRules:
+      - {apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [events]}
+  variables:
+    {{- include "taintd.nodeVariable" . | nindent 4 }}
+  validations:
+    - expression: object.involvedObject.kind == 'Node' && object.involvedObject.name == variables.node
+      message: an agent may record Events only about its own Node
+---
+{{ include "taintd.policyBinding" "taintd-event" }}
+{{- end }}

@@ -1,0 +1,34 @@
+{{- $agents := .Release.Namespace -}}
+apiVersion: v1
+kind: ServiceAccount
+{{ include "taintd.metadata" (dict "name" "taintd" "namespace" $agents) }}
+---
+{{- $role := dict "kind" "ClusterRole" "name" "taintd" "agents" $agents }}
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+{{ include "taintd.metadata" $role }}
+rules:
+  - {apiGroups: [""], resources: [nodes], verbs: [get, list, watch, patch]}
+  - {apiGroups: [""], resources: [nodes/status], verbs: [patch]}
+---
+{{ include "taintd.binding" $role }}
+---
+{{- $role = dict "kind" "Role" "name" "taintd" "namespace" $agents "agents" $agents }}
+# A budget's slots are Leases.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+{{ include "taintd.metadata" $role }}
+rules:
+  - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [list, create, delete]}
+---
+{{ include "taintd.binding" $role }}
+---
+{{- $role = dict "kind" "Role" "name" "taintd-events" "namespace" "default" "agents" $agents }}
+# Kubernetes keeps the Events of Nodes in the default namespace.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+{{ include "taintd.metadata" $role }}
+rules:
+  - {apiGroups: [""], resources: [events], verbs: [create]}
+---
+{{ include "taintd.binding" $role }}

@@ -1,0 +1,49 @@
+image:
+  repository: localhost/taintd
+  tag: dev
+  pullPolicy: IfNotPresent
+imagePullSecrets: []
+
+# A whole configuration, as values or as text (--set-file config=taintd.yaml).
+# Without one, the built-in rules in files/default.yaml apply. The allow-list,
+# the rights for drain and cordon, and the capability for kernelLog all follow
+# from it.
+config: null
+
+policy:
+  # Confine each agent's token to its own Node, keys and Leases.
+  enabled: true
+  # Keys to allow beside those of the rules, such as one that you retired while
+  # nodes still carry it. "example.com/*" allows a whole prefix.
+  extraTaintKeys: []
+  extraLabelKeys: []
+
+# Render the Namespace too. For "helm template"; "helm install" needs it to exist.
+createNamespace: false
+
+logLevel: info
+logFormat: text
+
+# There is no CPU limit: throttling would delay the one write that matters.
+resources:
+  requests: {cpu: 5m, memory: 24Mi}
+  limits: {memory: 64Mi}
+
+nodeSelector:
+  kubernetes.io/os: linux
+maxUnavailable: 1
+podAnnotations: {}
+podLabels: {}
+
+# These two need the Prometheus Operator.
+podMonitor:
+  enabled: false
+  labels: {}
+prometheusRule:
+  enabled: false
+  labels: {}
+# A ConfigMap for Grafana's dashboard sidecar.
+dashboard:
+  enabled: false
+  labels:
+    grafana_dashboard: "1"

@@ -1,0 +1,356 @@
+# A whole install of taintd: kubectl apply -f daemonset.yaml
+# "make manifests" generates this file from deploy/chart. Your own copy is yours to edit.
+---
+apiVersion: v1
+kind: Namespace
+metadata:
+  name: taintd
+  labels:
+    app.kubernetes.io/name: taintd
+    # Pod Security admits a hostPath volume only at this level.
+    pod-security.kubernetes.io/enforce: privileged
+---
+# The rules. Agents read them at start, so after a change run:
+#   kubectl -n taintd rollout restart daemonset/taintd
+# A new taint or label key also goes in the allow-list just below.
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: taintd
+  namespace: taintd
+  labels:
+    app.kubernetes.io/name: taintd
+data:
+  config.yaml: |
+    apiVersion: taintd.io/v1
+    kind: Config
+    startupTaint: taintd.io/starting:NoSchedule
+    budgets:
+      disk: {maxNodes: 10%}
+      gpu: {maxNodes: 10%}
+    rules:
+      - name: maintenance
+        systemd: {units: [maintenance.target, rescue.target, emergency.target]}
+        taint: maintenance=true:NoExecute
+      - name: disk
+        disk: {}
+        taint: taintd.io/disk=unhealthy:NoSchedule
+        for: 30s
+        clearAfter: 2m
+        budget: disk
+      - name: gpu
+        gpu: {}
+        taint: taintd.io/gpu=unhealthy:NoSchedule
+        for: 30s
+        clearAfter: 2m
+        budget: gpu
+---
+# RBAC cannot say "your own Node". These policies do.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: taintd-node
+  labels:
+    app.kubernetes.io/name: taintd
+spec:
+  variables:
+    # The allow-list: the keys that an agent may add or remove. "example.com/*"
+    # stands for a whole prefix. Keep a retired key until no node carries it.
+    - name: taintKeys
+      expression: >-
+        ["maintenance","taintd.io/*"]
+    - name: labelKeys
+      expression: >-
+        []
+    # Nothing below needs editing.
+    - name: node
+      expression: request.userInfo.?extra[?'authentication.kubernetes.io/node-name'][0].orValue('')
+    - name: otherTaints # those outside the allow-list, before and after
+      expression: >-
+        [oldObject, object].map(o, o.spec.?taints.orValue([]).filter(t, !(t.key in variables.taintKeys) &&
+          !(t.key.contains('/') && t.key.split('/')[0] + '/*' in variables.taintKeys)))
+    - name: labels
+      expression: object.metadata.?labels.orValue({})
+    - name: oldLabels
+      expression: oldObject.metadata.?labels.orValue({})
+    - name: otherLabels # the changed keys outside the allow-list
+      expression: >-
+        (variables.labels.filter(k, !(k in variables.oldLabels) || variables.oldLabels[k] != variables.labels[k]) +
+          variables.oldLabels.filter(k, !(k in variables.labels))).filter(k, !(k in dyn(variables.labelKeys)) &&
+          !(k.contains('/') && k.split('/')[0] + '/*' in dyn(variables.labelKeys)))
+    - name: annotations
+      expression: object.metadata.?annotations.orValue({})
+    - name: oldAnnotations
+      expression: oldObject.metadata.?annotations.orValue({})
+  failurePolicy: Fail
+  matchConditions:
+    - name: agent
+      expression: request.userInfo.username == 'system:serviceaccount:taintd:taintd'
+  matchConstraints:
+    resourceRules:
+      - {apiGroups: [""], apiVersions: [v1], operations: [UPDATE], resources: [nodes, nodes/status]}
+  validations:
+    - expression: object.metadata.name == variables.node
+      message: an agent may change only the Node that its pod runs on
+    - expression: variables.otherTaints[0] == variables.otherTaints[1]
+      message: taints outside the allow-list must stay as they are; it is taintKeys in this policy
+      messageExpression: >-
+        'taint key ' + (variables.otherTaints[1].filter(t, !(t in variables.otherTaints[0])) +
+          variables.otherTaints[0].filter(t, !(t in variables.otherTaints[1])))[0].key +
+          ' is not in the allow-list; add it to taintKeys in this policy, below the rules in daemonset.yaml (Helm: policy.extraTaintKeys)'
+    - expression: size(variables.otherLabels) == 0
+      messageExpression: >-
+        'label key ' + variables.otherLabels[0] +
+          ' is not in the allow-list; add it to labelKeys in this policy, below the rules in daemonset.yaml (Helm: policy.extraLabelKeys)'
+    - expression: >-
+        variables.annotations.all(k, k == 'taintd.io/state' ||
+          k in variables.oldAnnotations && variables.oldAnnotations[k] == variables.annotations[k]) &&
+        variables.oldAnnotations.all(k, k == 'taintd.io/state' || k in variables.annotations)
+      message: the only annotation that an agent may change is taintd.io/state
+    - expression: >-
+        object.spec.?unschedulable.orValue(false) == oldObject.spec.?unschedulable.orValue(false) ||
+        authorizer.group('taintd.io').resource('cordons').check('use').allowed()
+      message: an agent may change unschedulable only with the rights in drain.yaml
+    - expression: >-
+        [object, oldObject].all(o, dyn(o.spec).all(k, k in ['taints', 'unschedulable'] ||
+          k in dyn(object.spec) && k in dyn(oldObject.spec) && dyn(object.spec)[k] == dyn(oldObject.spec)[k])) &&
+        object.metadata.?ownerReferences == oldObject.metadata.?ownerReferences &&
+        object.metadata.?finalizers == oldObject.metadata.?finalizers
+      message: an agent may not change a Node's owners, its finalizers or the rest of its spec
+    # A write to the Node itself cannot change the status, and is spared this check.
+    - expression: >-
+        request.?subResource.orValue('') == '' ||
+        object.status.?conditions.orValue([]).filter(c, !c.type.startsWith('taintd.io/')) ==
+          oldObject.status.?conditions.orValue([]).filter(c, !c.type.startsWith('taintd.io/')) &&
+        [object, oldObject].all(o, dyn(o.status).all(k, k == 'conditions' ||
+          k in dyn(object.status) && k in dyn(oldObject.status) && dyn(object.status)[k] == dyn(oldObject.status)[k]))
+      message: the only status that an agent may change is the conditions under taintd.io/
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: taintd-lease
+  labels:
+    app.kubernetes.io/name: taintd
+spec:
+  failurePolicy: Fail
+  matchConditions:
+    - name: agent
+      expression: request.userInfo.username == 'system:serviceaccount:taintd:taintd'
+  matchConstraints:
+    resourceRules:
+      - {apiGroups: [coordination.k8s.io], apiVersions: [v1], operations: [CREATE, UPDATE, DELETE], resources: [leases]}
+  variables:
+    - name: node
+      expression: request.userInfo.?extra[?'authentication.kubernetes.io/node-name'][0].orValue('')
+    - name: lease
+      expression: "request.operation == 'DELETE' ? oldObject : object"
+  validations:
+    - expression: >-
+        request.operation != 'UPDATE' &&
+        variables.lease.spec.?holderIdentity.orValue('-') == variables.node &&
+        variables.lease.metadata.?ownerReferences.orValue([]).map(r, [r.kind, r.name]) == [['Node', variables.node]] &&
+        (request.operation == 'DELETE' || size(variables.lease.metadata.?finalizers.orValue([])) == 0)
+      message: an agent may create and delete only Leases that its own Node holds and owns
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: taintd-event
+  labels:
+    app.kubernetes.io/name: taintd
+spec:
+  failurePolicy: Fail
+  matchConditions:
+    - name: agent
+      expression: request.userInfo.username == 'system:serviceaccount:taintd:taintd'
+  matchConstraints:
+    resourceRules:
+      - {apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [events]}
+  variables:
+    - name: node
+      expression: request.userInfo.?extra[?'authentication.kubernetes.io/node-name'][0].orValue('')
+  validations:
+    - expression: object.involvedObject.kind == 'Node' && object.involvedObject.name == variables.node
+      message: an agent may record Events only about its own Node
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: taintd-node
+  labels:
+    app.kubernetes.io/name: taintd
+spec: {policyName: taintd-node, validationActions: [Deny]}
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: taintd-lease
+  labels:
+    app.kubernetes.io/name: taintd
+spec: {policyName: taintd-lease, validationActions: [Deny]}
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: taintd-event
+  labels:
+    app.kubernetes.io/name: taintd
+spec: {policyName: taintd-event, validationActions: [Deny]}
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: taintd
+  namespace: taintd
+  labels:
+    app.kubernetes.io/name: taintd
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: taintd
+  labels:
+    app.kubernetes.io/name: taintd
+rules:
+  - {apiGroups: [""], resources: [nodes], verbs: [get, list, watch, patch]}
+  - {apiGroups: [""], resources: [nodes/status], verbs: [patch]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: taintd
+  labels:
+    app.kubernetes.io/name: taintd
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: taintd}
+subjects: [{kind: ServiceAccount, name: taintd, namespace: taintd}]
+---
+# A budget's slots are Leases.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: taintd
+  namespace: taintd
+  labels:
+    app.kubernetes.io/name: taintd
+rules:
+  - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [list, create, delete]}
+---
+# Kubernetes keeps the Events of Nodes in the default namespace.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: taintd-events
+  namespace: default
+  labels:
+    app.kubernetes.io/name: taintd
+rules:
+  - {apiGroups: [""], resources: [events], verbs: [create]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: taintd
+  namespace: taintd
+  labels:
+    app.kubernetes.io/name: taintd
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: taintd}
+subjects: [{kind: ServiceAccount, name: taintd, namespace: taintd}]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: taintd-events
+  namespace: default
+  labels:
+    app.kubernetes.io/name: taintd
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: taintd-events}
+subjects: [{kind: ServiceAccount, name: taintd, namespace: taintd}]
+---
+apiVersion: apps/v1
+kind: DaemonSet
+metadata:
+  name: taintd
+  namespace: taintd
+  labels:
+    app.kubernetes.io/name: taintd
+spec:
+  selector:
+    matchLabels: {app.kubernetes.io/name: taintd}
+  updateStrategy:
+    type: RollingUpdate
+    # One agent to a node, and a change that is not ready goes no further.
+    rollingUpdate: {maxSurge: 0, maxUnavailable: 1}
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/name: taintd
+      annotations:
+        prometheus.io/scrape: "true"
+        prometheus.io/port: "9850"
+        taintd.io/config-checksum: "64f1dea594669b39"
+    spec:
+      serviceAccountName: taintd
+      priorityClassName: system-node-critical
+      # The agent must outlast every taint, its own above all.
+      tolerations: [{operator: Exists}]
+      nodeSelector:
+        kubernetes.io/os: linux
+      enableServiceLinks: false
+      terminationGracePeriodSeconds: 10
+      securityContext:
+        # The system bus drops a user that the host does not know, such as 65532.
+        runAsUser: 65534
+        runAsGroup: 65534
+        runAsNonRoot: true
+        seccompProfile: {type: RuntimeDefault}
+        # The default AppArmor and SELinux profiles deny the system bus.
+        appArmorProfile: {type: Unconfined}
+        seLinuxOptions: {type: spc_t}
+      containers:
+        - name: taintd
+          image: localhost/taintd:dev
+          imagePullPolicy: IfNotPresent
+          args:
+            - run
+            - --config=/etc/taintd/config.yaml
+            - --host-root=/host
+            - --log-level=info
+            - --log-format=text
+          env:
+            - {name: NODE_NAME, valueFrom: {fieldRef: {fieldPath: spec.nodeName}}}
+            - {name: NODE_IP, valueFrom: {fieldRef: {fieldPath: status.hostIP}}}
+            - {name: POD_NAMESPACE, valueFrom: {fieldRef: {fieldPath: metadata.namespace}}}
+          ports: [{name: metrics, containerPort: 9850}]
+          # Readiness is probed as soon as this passes, which keeps a rollout brisk.
+          startupProbe:
+            httpGet: {path: /healthz, port: metrics}
+            initialDelaySeconds: 1
+            periodSeconds: 1
+            failureThreshold: 60
+          livenessProbe:
+            httpGet: {path: /healthz, port: metrics}
+            periodSeconds: 30
+            timeoutSeconds: 5
+          readinessProbe:
+            httpGet: {path: /readyz, port: metrics}
+            periodSeconds: 10
+            timeoutSeconds: 5
+          resources:
+            limits:
+              memory: 64Mi
+            requests:
+              cpu: 5m
+              memory: 24Mi
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities: {drop: [ALL]}
+          terminationMessagePolicy: FallbackToLogsOnError
+          volumeMounts:
+            - {name: config, mountPath: /etc/taintd, readOnly: true}
+            # Propagation shows disks that are mounted after the agent starts.
+            - {name: host, mountPath: /host, readOnly: true, mountPropagation: HostToContainer}
+      volumes:
+        - {name: config, configMap: {name: taintd}}
+        - {name: host, hostPath: {path: /, type: Directory}}
