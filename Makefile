@@ -1,0 +1,76 @@
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
+ARCH ?= $(shell go env GOARCH)
+
+# One set of flags everywhere, so that every step shares Go's build cache.
+export CGO_ENABLED = 0
+export GOFLAGS = -trimpath -buildvcs=false
+
+LAB = dist/lab/lab
+AS_ROOT = build/as-root.sh
+
+.PHONY: build test unit deploy-test lab-test lint demo image bench soak fuzz dist manifests tools clean $(LAB)
+
+build: ## dist/taintd
+	go build -ldflags '-s -w -X main.stamp=$(VERSION)' -o dist/taintd ./cmd/agent
+
+test: unit deploy-test lab-test ## all tests; without root, the lab's are skipped by name
+
+# The race detector needs a C compiler.
+RACE = $(if $(shell command -v $$(go env CC)),CGO_ENABLED=1 go test -race,go test)
+unit:
+	$(RACE) ./...
+
+deploy-test: tools
+	go -C test test -count=1 ./tools ./deploy
+
+LAB_TEST = go -C test test -count=1 -p 1 -parallel 4 -timeout 20m -v $(TESTFLAGS)
+lab-test: tools
+	@if $(AS_ROOT) --why 'The lab tests make namespaces, cgroups and loop mounts'; then \
+		$(AS_ROOT) $(LAB) image $(ARCH) $(VERSION) && $(LAB_TEST) -exec $(CURDIR)/$(AS_ROOT) ./api ./nodes; \
+	else \
+		$(LAB_TEST) ./api ./nodes; \
+	fi
+
+lint: $(LAB) ## go vet and golangci-lint, on both modules
+	go vet ./... && go -C test vet ./...
+	lint=$$($(LAB) path golangci-lint) && $$lint run && cd test && $$lint run
+
+demo bench: tools ## a narrated maintenance; the figures of docs/performance.md
+	go -C test build -o ../dist/lab/$@ ./cmd/$@
+	@$(AS_ROOT) --why 'The lab makes namespaces, cgroups and loop mounts'
+	$(AS_ROOT) $(LAB) image $(ARCH) $(VERSION)
+	$(AS_ROOT) dist/lab/$@ $(BENCHFLAGS)
+
+image: $(LAB) ## dist/image.tar; with another ARCH, dist/image-ARCH.tar
+	go mod download
+	$(LAB) fetch image
+	@$(AS_ROOT) --why 'buildah runs the build in a chroot'
+	$(AS_ROOT) $(LAB) image $(ARCH) $(VERSION)
+
+SEED ?= $(shell date +%s)
+RUNS ?= 2000
+soak: ## the fleet simulation at length, from a new seed
+	go test ./internal/agent -run TestSimulation$$ -count=1 -timeout 0 -v -seed $(SEED) -runs $(RUNS)
+
+FUZZTIME ?= 3m
+fuzz: ## every fuzz target, for FUZZTIME each
+	go test ./internal/config -run ^$$ -fuzz FuzzParse -fuzztime $(FUZZTIME)
+	go test ./internal/state -run ^$$ -fuzz FuzzDecode -fuzztime $(FUZZTIME)
+	go test ./pkg/health -run ^$$ -fuzz FuzzMountTable -fuzztime $(FUZZTIME)
+	go test ./pkg/health -run ^$$ -fuzz FuzzKernelRecord -fuzztime $(FUZZTIME)
+
+dist: build ## archives, debs and rpms for amd64 and arm64, in dist/release
+	go -C test run ./cmd/release $(VERSION)
+
+manifests: $(LAB) ## regenerate deploy/daemonset.yaml and the other derived files
+	build/manifests.sh $$($(LAB) path helm) deploy
+
+tools: build $(LAB)
+	go -C test build -o ../dist/lab/etcd ./cmd/etcd
+	$(LAB) fetch all
+
+$(LAB):
+	go -C test build -o ../$@ ./cmd/lab
+
+clean:
+	rm -rf dist

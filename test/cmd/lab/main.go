@@ -1,0 +1,38 @@
+// Command lab fetches tools and builds images for the Makefile.
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/taintd/taintd/test/tools"
+)
+
+func main() {
+	if err := run(os.Args[1:]); err != nil {
+		fmt.Fprintln(os.Stderr, "lab:", err)
+		os.Exit(1)
+	}
+}
+
+func run(args []string) error {
+	switch {
+	case len(args) == 2 && args[0] == "fetch":
+		return tools.Fetch(args[1] == "all")
+	case len(args) == 2 && args[0] == "path":
+		path, err := tools.Program(args[1])
+		if err == nil {
+			fmt.Println(path)
+		}
+		return err
+	case len(args) == 3 && args[0] == "image":
+		set, err := tools.Load()
+		if err != nil {
+			return err
+		}
+		return set.BuildImages(args[1], args[2])
+	default:
+		return errors.New("usage: lab fetch all|image, lab path PROGRAM, or lab image ARCH VERSION")
+	}
+}

@@ -1,0 +1,279 @@
+package lab
+
+import (
+	"bytes"
+	"crypto/ecdsa"
+	"crypto/elliptic"
+	"crypto/rand"
+	"crypto/x509"
+	"encoding/pem"
+	"fmt"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/taintd/taintd/test/tools"
+)
+
+const (
+	apiAddress = "10.96.0.1"
+	gateway    = "10.77.0.1"
+	// Server is the API server's URL inside the sandbox.
+	Server = "https://" + apiAddress
+	// AdminToken may do anything.
+	AdminToken = "admin"
+	// maxNodes is how many kubelets, n1 and up, have a token: their own name.
+	maxNodes = 9
+)
+
+// T is how the lab reports a failure. *testing.T is one, and Console another.
+type T interface {
+	Helper()
+	Fatalf(format string, args ...any)
+	Cleanup(func())
+}
+
+// Console is the T of a command. It leaves cleaning up to the sandbox's end.
+type Console struct{}
+
+// Helper does nothing.
+func (Console) Helper() {}
+
+// Cleanup does nothing.
+func (Console) Cleanup(func()) {}
+
+// Fatalf ends the program.
+func (Console) Fatalf(format string, args ...any) {
+	fmt.Fprintf(os.Stderr, format+"\n", args...)
+	os.Exit(1)
+}
+
+// Cluster is a handle on the running lab, which reports to one T.
+type Cluster struct {
+	T
+	*shared
+}
+
+type shared struct {
+	Tools *tools.Set
+	// Kubeconfig is the admin's.
+	Kubeconfig string
+	client     *http.Client
+	apiServer  *Process
+	options    Options
+	nodes      map[string]*machine
+}
+
+// Options choose the kind of lab.
+type Options struct {
+	// Bare leaves out all that acts on Nodes and workloads, for tests whose
+	// Nodes are only objects. Garbage collection and taint eviction still run.
+	Bare bool
+}
+
+// For returns a handle that reports to t.
+func (c Cluster) For(t T) Cluster { return Cluster{t, c.shared} }
+
+// Must fails on an error.
+func (c Cluster) Must(err error) {
+	if err != nil {
+		c.Helper()
+		c.Fatalf("%v", err)
+	}
+}
+
+// Eventually waits until check returns "". Otherwise it says what it sees.
+func (c Cluster) Eventually(what string, check func() string) {
+	c.Helper()
+	deadline := time.Now().Add(2 * time.Minute)
+	for delay := 10 * time.Millisecond; ; delay = min(delay*3/2, 250*time.Millisecond) {
+		seen := check()
+		if seen == "" {
+			return
+		}
+		if time.Now().After(deadline) {
+			c.Fatalf("gave up waiting until %s: %s", what, seen)
+		}
+		time.Sleep(delay)
+	}
+}
+
+// Unless is for Eventually: it returns "" if done, and else what was seen.
+func Unless(done bool, seen string) string {
+	if done {
+		return ""
+	}
+	return "saw " + seen
+}
+
+// Write makes a file and the folders above it.
+func (c Cluster) Write(path, content string) string {
+	c.Helper()
+	c.Must(os.MkdirAll(filepath.Dir(path), 0o755))
+	c.Must(os.WriteFile(path, []byte(content), 0o644))
+	return path
+}
+
+// Read returns a file's content.
+func (c Cluster) Read(path string) string {
+	c.Helper()
+	content, err := os.ReadFile(path)
+	c.Must(err)
+	return string(content)
+}
+
+// TempDir makes a folder that lasts as long as the lab.
+func (c Cluster) TempDir() string {
+	dir, err := os.MkdirTemp(Dir(), "tmp")
+	c.Must(err)
+	c.Must(os.Chmod(dir, 0o755))
+	return dir
+}
+
+// Start starts the control plane.
+func Start(t T, o Options) Cluster {
+	c := Cluster{t, &shared{options: o, nodes: map[string]*machine{}}}
+	var err error
+	c.Tools, err = tools.Load()
+	c.Must(err)
+
+	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+	c.Must(err)
+	der, err := x509.MarshalECPrivateKey(key)
+	c.Must(err)
+	c.Write(Dir()+"/accounts.key", string(pem.EncodeToMemory(&pem.Block{Type: "EC PRIVATE KEY", Bytes: der})))
+	tokens := AdminToken + ",admin,admin,system:masters\n"
+	for i := 1; i <= maxNodes; i++ {
+		tokens += fmt.Sprintf("n%d,system:node:n%[1]d,n%[1]d,system:nodes\n", i)
+	}
+	c.Write(Dir()+"/tokens.csv", tokens)
+
+	c.spawn("etcd", exec.Command(tools.Path("dist/lab/etcd"), Dir()+"/etcd"))
+	c.StartAPIServer()
+	c.Kubeconfig = c.WriteKubeconfig(Server, c.CA(), AdminToken)
+	common := []string{"--kubeconfig", c.Kubeconfig, "--leader-elect=false", "--secure-port=0"}
+	controllers := "*"
+	if o.Bare {
+		controllers = "garbagecollector,serviceaccount,taint-eviction-controller"
+	} else {
+		c.spawn("scheduler", c.kubernetes("kube-scheduler", common...))
+	}
+	c.spawn("controllers", c.kubernetes("kube-controller-manager", append(common, "--controllers", controllers,
+		"--service-account-private-key-file", Dir()+"/accounts.key", "--root-ca-file", certificatePath())...))
+	c.Eventually("the controllers run", c.answers("/api/v1/namespaces/default/serviceaccounts/default"))
+	return c
+}
+
+func certificatePath() string { return Dir() + "/certs/apiserver.crt" }
+
+// CA is the PEM that vouches for the API server.
+func (c Cluster) CA() string { return c.Read(certificatePath()) }
+
+func (c Cluster) kubernetes(name string, args ...string) *exec.Cmd {
+	return exec.Command(filepath.Join(c.Tools.Kubernetes, name), args...)
+}
+
+func (c Cluster) answers(path string) func() string {
+	return func() string {
+		code, body := c.Request(AdminToken, http.MethodGet, path, "")
+		return Unless(code == http.StatusOK, body)
+	}
+}
+
+// StartAPIServer starts it, or brings it back after KillAPIServer.
+func (c Cluster) StartAPIServer() {
+	c.Helper()
+	args := []string{
+		"--etcd-servers=http://127.0.0.1:2379", "--cert-dir", filepath.Dir(certificatePath()),
+		"--advertise-address", gateway, "--secure-port=443", "--service-cluster-ip-range=10.96.0.0/24",
+		"--token-auth-file", Dir() + "/tokens.csv", "--authorization-mode=Node,RBAC", "--enable-admission-plugins=NodeRestriction",
+		"--service-account-key-file", Dir() + "/accounts.key", "--service-account-signing-key-file", Dir() + "/accounts.key",
+		"--service-account-issuer=https://kubernetes.default.svc", "--kubelet-preferred-address-types=InternalIP",
+	}
+	if c.options.Bare {
+		args = append(args, "--disable-admission-plugins=TaintNodesByCondition")
+	}
+	c.apiServer = c.spawn("apiserver", c.kubernetes("kube-apiserver", args...))
+	if c.client == nil {
+		c.Eventually("the API server has a certificate", func() string {
+			_, err := os.Stat(filepath.Dir(certificatePath()) + "/apiserver.key")
+			return Unless(err == nil, c.apiServer.Log())
+		})
+		c.client = &http.Client{Transport: c.Transport()}
+	}
+	c.Eventually("the API server is ready", c.answers("/readyz"))
+}
+
+// KillAPIServer ends it without warning.
+func (c Cluster) KillAPIServer() { c.apiServer.Kill() }
+
+// WriteKubeconfig returns the path of a new kubeconfig.
+func (c Cluster) WriteKubeconfig(server, ca, token string) string {
+	return c.Write(c.TempDir()+"/kubeconfig", kubeconfig(server, ca, token))
+}
+
+// Try runs a command to its end, and returns its exit code and all its output.
+func (c Cluster) Try(cmd *exec.Cmd) (int, string) {
+	c.Helper()
+	var output bytes.Buffer
+	cmd.Stdout, cmd.Stderr = &output, &output
+	if err := cmd.Run(); cmd.ProcessState == nil {
+		c.Must(err)
+	}
+	return cmd.ProcessState.ExitCode(), output.String()
+}
+
+// Run is Try for a command that must succeed.
+func (c Cluster) Run(cmd *exec.Cmd) string {
+	c.Helper()
+	code, output := c.Try(cmd)
+	if code != 0 {
+		c.Fatalf("%s: exit %d\n%s", strings.Join(cmd.Args, " "), code, output)
+	}
+	return output
+}
+
+// asAdmin makes a client command find the lab, and keep its caches there.
+func (c Cluster) asAdmin(cmd *exec.Cmd) *exec.Cmd {
+	cmd.Env = []string{"KUBECONFIG=" + c.Kubeconfig, "HOME=" + Dir(), "PATH=" + os.Getenv("PATH")}
+	cmd.Dir = tools.Root()
+	return cmd
+}
+
+// KubectlCommand is kubectl as the admin, in the project's folder.
+func (c Cluster) KubectlCommand(args ...string) *exec.Cmd {
+	return c.asAdmin(c.kubernetes("kubectl", args...))
+}
+
+// Kubectl runs KubectlCommand.
+func (c Cluster) Kubectl(args ...string) string {
+	c.Helper()
+	return c.Run(c.KubectlCommand(args...))
+}
+
+// Apply applies manifests.
+func (c Cluster) Apply(manifests string) {
+	c.Helper()
+	cmd := c.KubectlCommand("apply", "-f", "-")
+	cmd.Stdin = strings.NewReader(manifests)
+	c.Run(cmd)
+}
+
+// Helm is helm as the admin.
+func (c Cluster) Helm(args ...string) *exec.Cmd {
+	return c.asAdmin(exec.Command(c.Tools.Helm, args...))
+}
+
+// Taintd is the built binary, with the admin's credentials at hand.
+func (c Cluster) Taintd(args ...string) *exec.Cmd {
+	return c.asAdmin(exec.Command(tools.Path("dist/taintd"), args...))
+}
+
+func ip(set *tools.Set, lines ...string) error {
+	cmd := set.Command("ip", "-batch", "-")
+	cmd.Stdin = strings.NewReader(strings.Join(lines, "\n") + "\n")
+	return tools.Run(cmd)
+}

@@ -1,0 +1,100 @@
+package lab
+
+import (
+	"encoding/json"
+	"net/http"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"k8s.io/apimachinery/pkg/watch"
+
+	corev1 "k8s.io/api/core/v1"
+)
+
+// Version is one state of a watched object.
+type Version[O corev1.Node | corev1.Pod] struct {
+	Object  *O
+	Deleted bool
+	Seen    time.Time
+}
+
+// History is every version of some objects, in the API server's order. It lets
+// a test say "never" rather than "not when I looked".
+type History[O corev1.Node | corev1.Pod] struct {
+	c        Cluster
+	mu       sync.Mutex
+	versions []Version[O]
+	broken   error
+}
+
+// Record starts watching a collection, such as /api/v1/nodes?labelSelector=a.
+// The first versions are the objects as they are now.
+func Record[O corev1.Node | corev1.Pod](c Cluster, path string) *History[O] {
+	c.Helper()
+	separator := "?"
+	if strings.Contains(path, "?") {
+		separator = "&"
+	}
+	var list struct {
+		Metadata struct{ ResourceVersion string }
+		Items    []*O
+	}
+	_, body := c.Request(AdminToken, http.MethodGet, path, "")
+	c.Must(json.Unmarshal([]byte(body), &list))
+	h := &History[O]{c: c}
+	for _, item := range list.Items {
+		h.versions = append(h.versions, Version[O]{Object: item, Seen: time.Now()})
+	}
+	response, err := c.send(AdminToken, http.MethodGet, path+separator+"watch=true&resourceVersion="+list.Metadata.ResourceVersion, "")
+	c.Must(err)
+	c.Cleanup(func() { _ = response.Body.Close() })
+	go func() {
+		for decoder, err := json.NewDecoder(response.Body), error(nil); err == nil; {
+			var event struct {
+				Type   watch.EventType
+				Object *O
+			}
+			err = decoder.Decode(&event)
+			h.mu.Lock()
+			if h.broken = err; err == nil {
+				h.versions = append(h.versions, Version[O]{event.Object, event.Type == watch.Deleted, time.Now()})
+			}
+			h.mu.Unlock()
+		}
+	}()
+	return h
+}
+
+// RecordNode is Record for one Node, which need not exist yet.
+func (c Cluster) RecordNode(name string) *History[corev1.Node] {
+	c.Helper()
+	return Record[corev1.Node](c, "/api/v1/nodes?fieldSelector=metadata.name="+name)
+}
+
+// Versions returns those seen so far, and fails if the watch has broken.
+func (h *History[O]) Versions() []Version[O] {
+	h.c.Helper()
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.c.Must(h.broken)
+	return slices.Clip(h.versions)
+}
+
+// TaintHistory returns each distinct value that Taints of a Node has had, once
+// the watch has caught up with the Node as it is now.
+func (c Cluster) TaintHistory(h *History[corev1.Node], name string) []string {
+	c.Helper()
+	now := c.Node(name).ResourceVersion
+	c.Eventually("the watch has caught up", func() string {
+		return Unless(slices.ContainsFunc(h.Versions(), func(v Version[corev1.Node]) bool { return v.Object.ResourceVersion == now }), "older versions")
+	})
+	var all []string
+	for _, v := range h.Versions() {
+		if v.Object.Name == name {
+			all = append(all, Taints(v.Object))
+		}
+	}
+	return slices.Compact(all)
+}
