@@ -19,9 +19,10 @@ test: unit deploy-test lab-test ## all tests; without root, the lab's are skippe
 RACE = $(if $(shell command -v $$(go env CC)),CGO_ENABLED=1 go test -race,go test)
 unit:
 	$(RACE) ./...
+	go test ./internal/agent -run TestSimulation$$ -count=1 -v -runs 40
 
 deploy-test: tools
-	go -C test test -count=1 ./tools ./deploy
+	go -C test test -count=1 ./tools ./deploy ./mutants
 
 LAB_TEST = go -C test test -count=1 -p 1 -parallel 4 -timeout 20m -v $(TESTFLAGS)
 lab-test: tools

@@ -75,6 +75,7 @@ func (r *ruleRun) resume(record state.Record) {
 	}
 	if r.known.Facts = record.Facts; revive {
 		r.known.State = rule.State{Phase: rule.Firing}
+		r.known.Reason, r.known.Message = "Resumed", "the Node records the rule as firing"
 	}
 	r.restart()
 }

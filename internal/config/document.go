@@ -2,6 +2,7 @@ package config
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -21,6 +22,10 @@ const maxNodes = 100_000
 func readDocument(content []byte) (*yaml.Node, error) {
 	if len(content) > maxFileSize {
 		return nil, errors.New("the file is larger than 1 MiB; is it the right one?")
+	}
+	if json.Valid(content) {
+		// Some encoders escape slashes, which this YAML parser does not take.
+		content = []byte(strings.NewReplacer(`\\`, `\\`, `\/`, `/`).Replace(string(content)))
 	}
 	var root *yaml.Node
 	for decoder := yaml.NewDecoder(bytes.NewReader(content)); ; {

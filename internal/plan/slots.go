@@ -39,15 +39,17 @@ func (p *planner) backed(b *slot.Budget) bool {
 	return len(slots) > 0 && slots[0].After == p.Node.ResourceVersion
 }
 
-func (p *planner) needSlot(r *config.Rule, out *Outcome, holds bool) {
+// needSlot is told whether the rule's real taint is due. It can be even on a
+// node that the rule holds, through an escalation or a former taint.
+func (p *planner) needSlot(r *config.Rule, out *Outcome, holds, due bool) {
 	now, pool := p.Rules[r.Name], r.Budget.Pool(p.Node)
-	waits := now.Confirmed() && !holds
+	waits := due && !holds
 	_, full := p.View.Full[pool]
 	full = r.Budget.Frozen() || full && len(p.usable(r.Budget)) == 0
 	out.refused = waits && (full || p.SlotError != "")
 	out.awaiting = waits && !full
 
-	wants := waits && !r.Budget.Frozen()
+	wants := due && (holds || !r.Budget.Frozen())
 	// After a restart, a slot is kept until the probe has spoken.
 	if !holds && !wants && now.Verdict != "" {
 		return

@@ -94,7 +94,8 @@ func (p *planner) decideTaints(r *config.Rule, out *Outcome, record *state.Recor
 		return !kept || occupies(r.Taints(), t) || was.Taint == ""
 	})
 	allowed := confirmed && (r.Budget == nil || p.backed(r.Budget) && (!frozen || len(former) > 0))
-	if holds = stands || allowed; holds {
+	placed := stands || allowed
+	if holds = placed; placed {
 		record.Taint = r.TaintString()
 		p.wantTaint(r, *r.Taint, confirmed)
 	} else {
@@ -107,7 +108,7 @@ func (p *planner) decideTaints(r *config.Rule, out *Outcome, record *state.Recor
 		holds = p.wantTaint(r, *escalation, due) || holds
 	}
 	if r.Budget != nil {
-		p.needSlot(r, out, holds)
+		p.needSlot(r, out, holds, confirmed && !placed)
 		if soft := r.SoftTaint(); soft != nil && !holds {
 			p.wantTaint(r, *soft, out.refused)
 		}

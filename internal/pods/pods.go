@@ -30,6 +30,13 @@ func daemon(pod *corev1.Pod) bool {
 	return owner != nil && owner.Kind == "DaemonSet"
 }
 
+// leaving reports a deletion that the kubelet has yet to confirm. It marks the
+// pod finished first; a reboot between the two would keep a StatefulSet from
+// replacing the pod.
+func leaving(pod *corev1.Pod) bool {
+	return pod.DeletionGracePeriodSeconds != nil && *pod.DeletionGracePeriodSeconds > 0
+}
+
 // Remaining returns the pods that keep a node with taint t from being drained,
 // terminating ones included.
 func Remaining(all []corev1.Pod, t corev1.Taint) []*corev1.Pod {
@@ -38,7 +45,7 @@ func Remaining(all []corev1.Pod, t corev1.Taint) []*corev1.Pod {
 		pod := &all[i]
 		toleration := taint.Toleration(pod.Spec.Tolerations, t)
 		forEver := toleration != nil && toleration.TolerationSeconds == nil
-		if !forEver && !daemon(pod) && !mirror(pod) && !Finished(pod) {
+		if !forEver && !daemon(pod) && !mirror(pod) && (!Finished(pod) || leaving(pod)) {
 			remaining = append(remaining, pod)
 		}
 	}

@@ -43,7 +43,11 @@ type kernelLog struct {
 
 func (l *kernelLog) read(each func(record)) error {
 	if l.device == nil {
-		file, isDevice := l.open()
+		path, err := l.host.resolve("/dev/kmsg")
+		if err != nil {
+			return readSyslog(each)
+		}
+		file, isDevice := openKmsg(path)
 		switch {
 		case file == nil:
 			return readSyslog(each)
@@ -56,13 +60,9 @@ func (l *kernelLog) read(each func(record)) error {
 	return scanKmsg(l.device, each)
 }
 
-// open refuses any other device: container runtimes put /dev/null or the
+// openKmsg refuses any other device: container runtimes put /dev/null or the
 // console there, which would read as a log with nothing wrong in it.
-func (l *kernelLog) open() (file *os.File, isDevice bool) {
-	path, err := l.host.resolve("/dev/kmsg")
-	if err != nil {
-		return nil, false
-	}
+func openKmsg(path string) (file *os.File, isDevice bool) {
 	var stat unix.Stat_t
 	if unix.Stat(path, &stat) != nil {
 		return nil, false
@@ -71,7 +71,7 @@ func (l *kernelLog) open() (file *os.File, isDevice bool) {
 	if !isDevice && stat.Mode&unix.S_IFMT != unix.S_IFREG {
 		return nil, false
 	}
-	file, err = os.OpenFile(path, os.O_RDONLY|unix.O_NONBLOCK, 0)
+	file, err := os.OpenFile(path, os.O_RDONLY|unix.O_NONBLOCK, 0)
 	if err != nil {
 		return nil, false
 	}

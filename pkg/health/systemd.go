@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/coreos/go-systemd/v22/dbus"
+	godbus "github.com/godbus/dbus/v5"
 )
 
 // UnitState is a state for which the systemd probe fires.
@@ -162,6 +163,8 @@ func noBus(err error) Result {
 	case denied(err):
 		return result(Unknown, "BusDenied", "the system bus refuses the agent; its pod needs appArmorProfile.type: Unconfined, "+
 			"seLinuxOptions.type: spc_t and a user ID that the host knows, such as 65534: "+err.Error())
+	case errors.Is(err, godbus.ErrClosed):
+		return result(Unknown, "BusUnavailable", "the connection to the system bus was lost")
 	case errors.Is(err, errUnitNames):
 		return result(Unknown, "UnitNameInvalid", err.Error())
 	default:

@@ -79,6 +79,9 @@ func dialBus(ctx context.Context, h host, wake func()) (_ *bus, err error) {
 		godbus.WithMatchMember("NameOwnerChanged"), godbus.WithMatchArg(0, systemdName)); err != nil {
 		return nil, err
 	}
+	if err = b.conn.AddMatchSignalContext(ctx, godbus.WithMatchSender(systemdName), godbus.WithMatchMember("Reloading")); err != nil {
+		return nil, err
+	}
 	b.signals.start(wake)
 	return b, nil
 }

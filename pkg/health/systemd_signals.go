@@ -57,6 +57,9 @@ func (s *unitSignals) DeliverSignal(_, member string, sig *godbus.Signal) {
 		s.wake()
 		return
 	}
+	if member == "Reloading" {
+		s.wake() // units and aliases may have come or gone
+	}
 	if len(sig.Body) < 3 {
 		return
 	}

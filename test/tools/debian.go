@@ -32,7 +32,6 @@ var system = []struct {
 	{"nsenter", "util-linux", false},
 	{"mkfs.ext4", "e2fsprogs", false},
 	{"mksquashfs", "squashfs-tools", false},
-	{"prometheus", "prometheus", false},
 	{"promtool", "prometheus", false},
 }
 

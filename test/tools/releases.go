@@ -48,26 +48,43 @@ func kubernetes(cache, version string) (string, error) {
 }
 
 func downloadRelease(base, bin string) error {
-	if err := os.MkdirAll(bin, 0o755); err != nil {
-		return err
-	}
 	for _, name := range kubernetesPrograms {
-		program, err := download(base + "/" + name)
-		if err != nil {
-			return err
-		}
-		published, err := download(base + "/" + name + ".sha256")
-		if err != nil {
-			return err
-		}
-		if sum := fmt.Sprintf("%x", sha256.Sum256(program)); !strings.HasPrefix(string(published), sum) {
-			return fmt.Errorf("%s/%s does not match its published checksum", base, name)
-		}
-		if err := os.WriteFile(filepath.Join(bin, name), program, 0o755); err != nil {
+		if err := downloadChecked(base+"/"+name, base+"/"+name+".sha256", filepath.Join(bin, name)); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// prometheus does not come from Debian, whose build cannot discover pods.
+func prometheus(cache string) (string, error) {
+	dir := filepath.Join(cache, "prometheus-"+prometheusVersion)
+	return filepath.Join(dir, "bin", "prometheus"), once(dir, func() error {
+		if err := conda(dir, "prometheus="+prometheusVersion); !errors.Is(err, errNoConda) {
+			return err
+		}
+		base := "https://github.com/prometheus/prometheus/releases/download/v" + prometheusVersion
+		name, archive := "prometheus-"+prometheusVersion+".linux-"+runtime.GOARCH, filepath.Join(dir, "bin", "release.tar.gz")
+		if err := downloadChecked(base+"/"+name+".tar.gz", base+"/sha256sums.txt", archive); err != nil {
+			return err
+		}
+		return Run(exec.Command("tar", "-xf", archive, "-C", filepath.Dir(archive), "--strip-components=1", name+"/prometheus"))
+	})
+}
+
+func downloadChecked(url, checksums, path string) error {
+	content, err := download(url)
+	if err != nil {
+		return err
+	}
+	published, err := download(checksums)
+	if err != nil {
+		return err
+	}
+	if !strings.Contains(string(published), fmt.Sprintf("%x", sha256.Sum256(content))) {
+		return fmt.Errorf("%s does not match its published checksum", url)
+	}
+	return errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, content, 0o755))
 }
 
 func download(url string) ([]byte, error) {

@@ -18,6 +18,7 @@ import (
 const (
 	kubernetesVersion = "1.34.3"
 	helmVersion       = "4.2.0"
+	prometheusVersion = "2.34.0"
 	lintVersion       = "2.12.2"
 )
 
@@ -28,8 +29,8 @@ type Set struct {
 	// Kubernetes is the folder with kubelet, kubectl and the control plane.
 	Kubernetes string
 	// Debian is a tree of unpacked packages, laid over the machine's own.
-	Debian string
-	Helm   string
+	Debian           string
+	Helm, Prometheus string
 	// Programs are those that were found on PATH or unpacked, by name.
 	Programs                    map[string]string
 	GoRoot, GoModCache, GoCache string
@@ -93,6 +94,9 @@ func Fetch(lab bool) error {
 	}
 	if lab {
 		if s.Kubernetes, err = kubernetes(cache, cmp.Or(os.Getenv("TAINTD_K8S_VERSION"), kubernetesVersion)); err != nil {
+			return err
+		}
+		if s.Prometheus, err = prometheus(cache); err != nil {
 			return err
 		}
 		if s.Helm, err = Program("helm"); err != nil {

@@ -1,0 +1,71 @@
+package main
+
+import (
+	"bytes"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+)
+
+func TestCommandsWithoutACluster(t *testing.T) {
+	t.Chdir(t.TempDir())
+	t.Setenv("NODE_NAME", "")
+	t.Setenv("KUBECONFIG", "none")
+	t.Setenv("KUBERNETES_SERVICE_HOST", "")
+	const (
+		ok      = "{name: a, file: {path: /absent}, taint: a:NoSchedule}"
+		firing  = "{name: b, file: {path: /present}, for: 1h}"
+		info    = "{name: c, file: {path: /present}, severity: info}"
+		unknown = "{name: d, condition: {type: X}}"
+	)
+	for name, rules := range map[string]string{
+		"root/present": "", "ok": ok + "," + info, "firing": unknown + "," + firing, "unknown": ok + "," + unknown,
+		"bad": "{name: e, disk: {minFree: 140%}}", "risky": "{name: f, gpu: {}, taint: a:NoExecute}", "one": ok,
+	} {
+		if err := os.MkdirAll(filepath.Dir(name), 0o755); err != nil {
+			t.Fatal(err)
+		}
+		if err := os.WriteFile(name, []byte("apiVersion: taintd.io/v1\nkind: Config\nrules: ["+rules+"]"), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	const bad = `taintd: bad:3: rule "e": disk: minFree: 140% is more than the whole disk`
+	for _, c := range []struct {
+		line string
+		code int
+		want string
+	}{
+		{"taintd check --host-root root --config ok", 0, "c firing FileExists - /present exists"},
+		{"taintd check --host-root root --config firing", 1, "b firing"},
+		{"taintd check --host-root root --config unknown", 3, "d unknown NoNode"},
+		{"taintd check --host-root root --config one -o json", 0, `{ "rules": [ { "name": "a", "verdict": "ok", "reason": "FileMissing", ` +
+			`"message": "/absent does not exist", "taint": "a:NoSchedule" } ] }`},
+		{"taintd check --host-root nowhere", 2, "--host-root: stat nowhere: no such file"},
+		{"taintd check -o yaml", 2, "use one of table, json"},
+		{"taintd check --config bad", 2, bad},
+		{"taintd run --config bad --node-name n", 2, bad},
+		{"taintd validate --config bad", 2, bad},
+		{"taintd validate", 0, "valid: 3 rules, 2 budgets"},
+		{"taintd validate --config risky", 0, `warning: risky:3: rule "f": can reach NoExecute with no budget`},
+		{"taintd validate --config root", 2, "is a directory"},
+		{"taintd validate --config=", 2, "--config is empty"},
+		{"taintd validate bad", 2, `unknown command "bad"`},
+		{"taintd run", 2, "pass --node-name or set NODE_NAME"},
+		{"taintd run --node-name n", 2, "no cluster is configured"},
+		{"taintd run --node-name n --listen 9850", 2, "write it like :9850"},
+		{"taintd wait", 2, "name one node"},
+		{"taintd wait n --timeout 30", 2, "missing unit"},
+		{"taintd wait Not/a/node", 2, "is not a node name"},
+		{"taintd explain n --taint a=b", 2, "has no effect"},
+		{"taintd frobnicate", 2, "unknown command"},
+		{"taintd version", 0, "taintd dev"},
+		{"/bin/kubectl-taintd wait --help", 0, "kubectl taintd wait NODE"},
+	} {
+		var output bytes.Buffer
+		code := execute(t.Context(), strings.Fields(c.line), &output, &output)
+		if got := strings.Join(strings.Fields(output.String()), " "); code != c.code || !strings.Contains(got, c.want) {
+			t.Errorf("%s: exit %d with %q; want %d with %q", c.line, code, got, c.code, c.want)
+		}
+	}
+}

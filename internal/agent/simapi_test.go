@@ -1,0 +1,247 @@
+package agent_test
+
+import (
+	"context"
+	"errors"
+	"math/rand/v2"
+	"slices"
+	"strconv"
+	"time"
+
+	coordinationv1 "k8s.io/api/coordination/v1"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+)
+
+// link is one agent process's way to the simulated API server. It has the
+// server's guarantees (versions, unique names, preconditions) and a network's
+// faults.
+type link struct {
+	*world
+	host   *host
+	random *rand.Rand
+	crash  context.CancelFunc
+	dryRun bool
+}
+
+var (
+	errTimeout = errors.New("timed out")
+	someKind   = schema.GroupResource{}
+)
+
+// call runs apply at the server, under the world's lock.
+func (l *link) call(ctx context.Context, apply func() error) error {
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	l.mu.Lock()
+	l.calls++
+	there, back := between(l.random, 0, 40*time.Millisecond), between(l.random, 0, 40*time.Millisecond)
+	var lostRequest, lostReply, late, crash bool
+	if l.stormy {
+		switch l.random.IntN(40) {
+		case 0:
+			lostRequest = true
+		case 1, 2:
+			lostReply = true
+		case 3, 4:
+			late = true
+		case 5:
+			late, crash = true, true
+		case 6:
+			lostReply, crash = true, l.random.IntN(2) == 0
+		case 7:
+			lostRequest, crash = true, l.random.IntN(2) == 0
+		case 8, 9:
+			there = between(l.random, 0, 3*time.Second)
+		case 10, 11:
+			back = between(l.random, 0, 3*time.Second)
+		}
+	}
+	// A damaged state can be restored only by an agent that lives to do so.
+	crash = crash && !l.host.restoring()
+	if late {
+		there = between(l.random, time.Second, latest)
+	}
+	l.host.busyUntil = slices.MaxFunc([]time.Time{l.host.busyUntil, time.Now().Add(there + back)}, time.Time.Compare)
+	l.faults[faultName(lostRequest, lostReply, late, crash)]++
+	l.mu.Unlock()
+
+	reply := make(chan error, 1)
+	if !lostRequest {
+		l.tasks.Go(func() {
+			time.Sleep(there)
+			l.mu.Lock()
+			err := apply()
+			l.checkBudget()
+			l.mu.Unlock()
+			time.Sleep(back)
+			reply <- err
+		})
+	}
+	if crash {
+		l.crash()
+	}
+	if lostRequest || lostReply || late {
+		reply := time.After(min(there, time.Second) + back)
+		select {
+		case <-reply:
+		case <-ctx.Done():
+		}
+		return errTimeout
+	}
+	select {
+	case err := <-reply:
+		return err
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+func faultName(lostRequest, lostReply, late, crash bool) string {
+	switch {
+	case crash:
+		return "crashes"
+	case late:
+		return "late calls"
+	case lostReply:
+		return "lost replies"
+	case lostRequest:
+		return "lost requests"
+	default:
+		return "good calls"
+	}
+}
+
+type result interface {
+	*corev1.Node | *coordinationv1.Lease | []coordinationv1.Lease | int
+}
+
+// ask is call for an answer, which a late call must not share with its caller.
+func ask[R result](ctx context.Context, l *link, apply func() (R, error)) (none R, _ error) {
+	answer := make(chan R, 1)
+	err := l.call(ctx, func() error {
+		r, err := apply()
+		answer <- r
+		return err
+	})
+	if err != nil {
+		return none, err
+	}
+	return <-answer, nil
+}
+
+func (l *link) GetNode(ctx context.Context, _ string) (*corev1.Node, error) {
+	return ask(ctx, l, func() (*corev1.Node, error) { return l.host.node, nil })
+}
+
+func (l *link) PatchNode(ctx context.Context, old, next *corev1.Node) (*corev1.Node, error) {
+	return ask(ctx, l, func() (*corev1.Node, error) {
+		before := l.host.node
+		if old.ResourceVersion != before.ResourceVersion {
+			return nil, apierrors.NewConflict(someKind, old.Name, errors.New("it has changed"))
+		}
+		if !l.dryRun {
+			l.edit(l.host, func(n *corev1.Node) { n.Spec, n.Labels, n.Annotations = next.Spec, next.Labels, next.Annotations })
+			l.checkWrite(l.host, before)
+		}
+		return l.host.node, nil
+	})
+}
+
+func (l *link) PatchConditions(ctx context.Context, node *corev1.Node, set []corev1.NodeCondition, remove []corev1.NodeConditionType) (*corev1.Node, error) {
+	return ask(ctx, l, func() (*corev1.Node, error) {
+		if node.UID != l.host.node.UID {
+			return nil, apierrors.NewConflict(someKind, node.Name, errors.New("it was re-created"))
+		}
+		if !l.dryRun {
+			l.edit(l.host, func(n *corev1.Node) {
+				n.Status.Conditions = append(slices.DeleteFunc(n.Status.Conditions, func(c corev1.NodeCondition) bool {
+					return slices.Contains(remove, c.Type) || slices.ContainsFunc(set, func(s corev1.NodeCondition) bool { return s.Type == c.Type })
+				}), set...)
+			})
+		}
+		return l.host.node, nil
+	})
+}
+
+func (l *link) WatchNode(ctx context.Context, name string, report func(*corev1.Node)) error {
+	node, err := l.GetNode(ctx, name)
+	if err != nil {
+		return err
+	}
+	for report(node); ; report(node) {
+		l.mu.Lock()
+		next, changed := l.host.successor[node], l.host.changed
+		lag, broken := between(l.random, 0, 50*time.Millisecond), l.stormy && l.random.IntN(30) == 0
+		if l.stormy && l.random.IntN(10) == 0 {
+			lag *= 40
+		}
+		l.mu.Unlock()
+		if next == nil {
+			select {
+			case <-changed:
+			case <-ctx.Done():
+				return ctx.Err()
+			}
+			l.mu.Lock()
+			next = l.host.successor[node]
+			l.mu.Unlock()
+		}
+		if time.Sleep(lag); broken {
+			return errTimeout
+		}
+		node = next
+	}
+}
+
+func (l *link) ListLeases(ctx context.Context, selector string) ([]coordinationv1.Lease, error) {
+	return ask(ctx, l, func() (found []coordinationv1.Lease, _ error) {
+		parsed, err := labels.Parse(selector)
+		for _, lease := range l.leases {
+			if err == nil && parsed.Matches(labels.Set(lease.Labels)) {
+				found = append(found, *lease)
+			}
+		}
+		return found, err
+	})
+}
+
+func (l *link) CreateLease(ctx context.Context, lease *coordinationv1.Lease) (*coordinationv1.Lease, error) {
+	return ask(ctx, l, func() (*coordinationv1.Lease, error) {
+		if slices.ContainsFunc(l.leases, func(other *coordinationv1.Lease) bool { return other.Name == lease.Name }) {
+			l.faults["collisions"]++
+			return nil, apierrors.NewAlreadyExists(someKind, lease.Name)
+		}
+		created := lease.DeepCopy()
+		l.version++
+		created.UID = types.UID("lease-" + strconv.Itoa(l.version))
+		if !l.dryRun {
+			l.leases = append(l.leases, created)
+			l.faults["claims"]++
+			l.collectGarbage()
+		}
+		return created, nil
+	})
+}
+
+func (l *link) DeleteLease(ctx context.Context, _ string, uid types.UID) error {
+	return l.call(ctx, func() error {
+		l.leases = slices.DeleteFunc(l.leases, func(lease *coordinationv1.Lease) bool { return lease.UID == uid })
+		return nil
+	})
+}
+
+func (l *link) CountNodes(ctx context.Context) (int, error) {
+	return ask(ctx, l, func() (int, error) { return len(l.hosts), nil })
+}
+
+func (l *link) CreateEvent(context.Context, *corev1.Event) error { return nil }
+
+var errNoPods = errors.New("the simulation has no pods")
+
+func (l *link) CachedPods(context.Context, string) ([]corev1.Pod, error) { return nil, errNoPods }
+func (l *link) Evict(context.Context, *corev1.Pod) error                 { return errNoPods }

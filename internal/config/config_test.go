@@ -1,0 +1,235 @@
+package config
+
+import (
+	"encoding/binary"
+	"fmt"
+	"path/filepath"
+	"reflect"
+	"strings"
+	"testing"
+	"unicode"
+	"unicode/utf16"
+
+	"sigs.k8s.io/yaml"
+)
+
+const head = "apiVersion: taintd.io/v1\nkind: Config\n"
+
+// meaning parses a file into what can be compared: probes instead of their
+// constructors, and no warnings, which name lines.
+func meaning(t *testing.T, content string) []any {
+	t.Helper()
+	c, err := Parse("taintd.yaml", []byte(content))
+	if err != nil {
+		t.Errorf("%v\nin %q", err, content)
+		return nil
+	}
+	parts := []any{c.StartupTaint, c.Budgets}
+	for _, r := range c.Rules {
+		probe := reflect.ValueOf(r.Probe.New("/"))
+		if r.Probe.Kind == "disk" {
+			probe = probe.Elem().FieldByName("DiskOptions")
+		}
+		r.Probe.New = nil
+		parts = append(parts, r, probe.Interface())
+	}
+	return parts
+}
+
+const clean = head + `budgets:
+  b: {maxNodes: 3}
+  c: {maxNodes: 10%}
+rules:
+  - name: a
+    disk: {minFree: 20Gi, minFreeInodes: 10%, paths: [/var/lib]}
+    taint: a.io/b=true:NoSchedule
+    for: 90s
+    drain: true
+    budget: b
+  - name: b
+    gpu: {expect: 8}
+    taint: key:NoSchedule
+  - name: c
+    condition: {type: X, status: "False"}
+    taint: version=1.10:NoExecute
+`
+
+func inUTF16(s string, order binary.AppendByteOrder) string {
+	var out []byte
+	for _, unit := range utf16.Encode([]rune("\ufeff" + s)) {
+		out = order.AppendUint16(out, unit)
+	}
+	return string(out)
+}
+
+func TestFilesAsPeopleSaveAndTypeThem(t *testing.T) {
+	asJSON, err := yaml.YAMLToJSON([]byte(clean))
+	if err != nil {
+		t.Fatal(err)
+	}
+	crlf := strings.ReplaceAll(clean, "\n", "\r\n")
+	variants := []string{
+		crlf, "\ufeff" + crlf, inUTF16(crlf, binary.LittleEndian), inUTF16(clean, binary.BigEndian),
+		"---\n" + clean + "---\n", "# comment\n---\n---\n" + clean + "...\n", strings.TrimSpace(clean),
+		string(asJSON), strings.ReplaceAll(string(asJSON), `,"`, ",\n\t\""), strings.ReplaceAll(string(asJSON), "/", `\/`),
+	}
+	for _, edit := range [][2]string{
+		{"NoSchedule", "Noschedule"}, {"20Gi", "20 GiB"}, {"20Gi", "20gib"}, {"20Gi", "20480Mi"}, {"20Gi", "20\u00a0Gi"},
+		{"10%", "10 %"}, {"10%", "'10.0%'"}, {"maxNodes: 3", `maxNodes: "3"`}, {"expect: 8", `expect: "8"`}, {"expect: 8", "expect: 08"},
+		{"a.io/b=true:NoSchedule", "{key: a.io/b, value: true, effect: NoSchedule}"},
+		{"version=1.10:NoExecute", "{key: version, value: 1.10, effect: noexecute}"},
+		{"key:NoSchedule", "key=:NoSchedule"}, {"key:NoSchedule", "{key: key, value: , effect: NoSchedule}"},
+		{"90s", "1m 30s"}, {"90s", "90 s"}, {"drain: true", "drain: yes"}, {"drain: true", `drain: "True"`},
+		{"[/var/lib]", "/var/lib/"}, {`"False"`, "False"}, {"for: 90s", "<<: {for: 90s, drain: false}"},
+		{"budget: b", "budget: b\n    evictAfter: never\n    label:"},
+	} {
+		variants = append(variants, strings.ReplaceAll(clean, edit[0], edit[1]))
+	}
+	want := meaning(t, clean)
+	for _, variant := range variants {
+		if got := meaning(t, variant); got != nil && !reflect.DeepEqual(got, want) {
+			t.Errorf("%q reads as\n%+v, want\n%+v", variant, got, want)
+		}
+	}
+}
+
+func TestErrorsNameTheFileTheRuleTheFieldAndTheFix(t *testing.T) {
+	rule := func(fields string) string {
+		return head + "budgets: {b: {maxNodes: 1}}\nrules:\n- {name: r, " + fields + "}\n"
+	}
+	budget := func(fields string) string {
+		return head + "budgets: {b: {" + fields + "}}\nrules: [{name: r, gpu: {}}]"
+	}
+	bomb := "a0: &a0 [x, x, x, x, x, x, x, x, x]\n"
+	for i := 1; i < 30; i++ {
+		bomb += fmt.Sprintf("a%d: &a%[1]d [%s]\n", i, strings.Repeat(fmt.Sprintf("*a%d,", i-1), 9))
+	}
+	const r = `taintd.yaml:5: rule "r": `
+	for _, c := range [][2]string{
+		{"", "taintd.yaml: the file is empty; add rules"},
+		{"# nothing\n---\n", "the file is empty"},
+		{clean + strings.Repeat("#", 1<<20), "larger than 1 MiB"},
+		{bomb, "once its aliases are expanded; write the rules out"},
+		{"a: &a [*a]", "once its aliases are expanded"},
+		{clean + "---\n" + clean, "a second document starts at line"},
+		{"rules:\n\t- a", "not valid YAML: line 2: found character that cannot start any token; indent with spaces"},
+		{"just text", "taintd.yaml:1: expected keys and values"},
+		{head, "rules: at least one is required"},
+		{strings.Replace(clean, "taintd.io/v1", "v1", 1), `apiVersion: "v1" is not supported; write taintd.io/v1`},
+		{clean + "kind: Config\n", `"kind" is set twice, first on line 2; keep one`},
+		{rule("disk: {}, clear_after: 1m"), r + `unknown key "clear_after"; did you mean "clearAfter"?`},
+		{rule("disk: {free: 1%}"), r + `disk: unknown key "free"; use one of paths, minFree,`},
+		{rule("disk: {}, for: 1s, for: 2s"), r + `"for" is set twice`},
+		{rule("for: 1s"), r + "has no probe; add one of systemd, disk,"},
+		{rule("disk: {}, gpu: {}"), r + "gpu: the rule already has the probe disk; make two rules"},
+		{rule("disk: {}}\n- {name: r, gpu: {}"), `rule "r": name: another rule has this name`},
+		{rule("disk: {}}\n- {gpu: {}"), "taintd.yaml:6: rule 2: name: is required"},
+		{rule("disk: {}}\n- {name: \"A\\e[2J\", gpu: {}"), "rule \"A\ufffd[2J\": name: \"A\\x1b[2J\" is not a DNS label"},
+		{rule("disk: {}, for: 30"), r + "for: 30 has no unit; write 30s for seconds"},
+		{rule("disk: {}, for: 1d"), r + `for: "1d" is not a duration; use the units`},
+		{rule("disk: {}, for: -1s"), r + "for: -1s is negative"},
+		{rule("disk: {}, interval: 0s"), r + "interval: 0s is too short"},
+		{rule("disk: {minFree: 20}"), r + "disk: minFree: 20 has no unit; write 20% or a size such as 20Gi"},
+		{rule("disk: {minFree: 140%}"), r + "disk: minFree: 140% is more than the whole disk"},
+		{rule("disk: {minFree: 500m}"), r + `disk: minFree: "500m" is neither a percentage nor a size`},
+		{rule("disk: {minFree: '2,5%'}"), r + `disk: minFree: "2,5%" is not a percentage; write one like 5% or 2.5%`},
+		{rule("disk: {minFreeInodes: 5}"), r + "disk: minFreeInodes: 5 has no unit; write 5%"},
+		{rule("disk: {clearFree: 5%}"), r + "disk: clearFree: 5% is less than minFree (10%)"},
+		{rule("disk: {paths: [var]}"), r + `disk: paths: "var" is not absolute`},
+		{rule("disk: {paths: []}"), r + "disk: paths: has an empty list"},
+		{rule("disk: {mounted: true}"), r + "disk: mounted: needs paths"},
+		{rule("gpu: {vendors: [nvida]}"), r + `gpu: vendors: "nvida" is unknown; use one of nvidia, amd, intel`},
+		{rule("gpu: {expect: 0}"), r + `gpu: expect: "0" is not a whole number of 1 or more`},
+		{rule("gpu: {when: present, expect: 2}"), r + "gpu: when: present cannot go with expect"},
+		{rule("systemd: {}"), r + "systemd: units: is required"},
+		{rule("systemd: {units: [maintenance]}"), r + `systemd: units: "maintenance" is not a full unit name`},
+		{rule("systemd: {units: [getty@.service]}"), r + `systemd: units: "getty@.service" is a template`},
+		{rule("kernelLog: {patterns: ['(']}"), r + "kernelLog: patterns: error parsing regexp"},
+		{rule("kernelLog: {patterns: ['a|']}"), r + `kernelLog: patterns: "a|" matches an empty line`},
+		{rule("kernelLog: {presets: [disk], fatalXids: [94]}"), r + "kernelLog: fatalXids: needs the preset xid"},
+		{rule("kernelLog: {fatalXids: [94], ignoreXids: [94]}"), r + "kernelLog: ignoreXids: 94 is in fatalXids too"},
+		{rule("http: {url: 'localhost:80'}"), r + "http: url: is not an http or https URL"},
+		{rule("http: {url: 'http://$NODE_IP/'}"), r + "http: url: is not an http or https URL; write one like http://$(NODE_IP)"},
+		{rule("condition: {type: taintd.io/disk}"), r + "condition: type: a rule cannot follow taintd's own conditions"},
+		{rule("gpu: {}, taint: node.kubernetes.io/x:NoSchedule"), r + "taint: keys under node.kubernetes.io/ belong to Kubernetes; use one such as taintd.io/x"},
+		{rule("gpu: {}, taint: node.cloudprovider.kubernetes.io/x:NoSchedule"), "belong to Kubernetes"},
+		{rule("gpu: {}, taint: a=b"), r + `taint: "a=b" has no effect; write key[=value]:Effect`},
+		{rule("gpu: {}, taint: ''"), r + `taint: "" has no effect`},
+		{rule("gpu: {}, label: a"), r + `label: "a" has no value; write key=value`},
+		{rule("gpu: {}, nodeSelector: {a: b}"), r + "nodeSelector: write it as kubectl -l takes it"},
+		{rule("gpu: {}, nodeSelector: !gpu "), r + "nodeSelector: a selector that starts with ! must be quoted"},
+		{rule("gpu: {}, nodeSelector: '!a', label: a=b"), r + `nodeSelector: selects by a, which rule "r" sets`},
+		{rule("gpu: {}, taint: a:NoSchedule, budget: c"), r + `budget: "c" is not defined; add it under budgets`},
+		{rule("gpu: {}, cordon: true"), r + "cordon: needs a taint"},
+		{rule("gpu: {}, taint: a:NoExecute, drain: true"), r + "drain: cannot go with NoExecute; give the taint the effect NoSchedule"},
+		{rule("gpu: {}, taint: a:NoExecute, evictAfter: 1m"), r + "evictAfter: the taint already evicts at once"},
+		{rule("gpu: {}, taint: a=1:NoSchedule}\n- {name: s, gpu: {}, taint: a=2:NoSchedule"), `rule "s": taint: rule "r" can also set a:NoSchedule, with another value`},
+		{rule("gpu: {}, taint: a:NoSchedule, budget: b}\n- {name: s, gpu: {}, taint: a:PreferNoSchedule"), "a:PreferNoSchedule, with another budget"},
+		{rule("gpu: {}, taint: a:NoSchedule, evictAfter: 1m}\n- {name: s, gpu: {}, taint: a:NoExecute"), "a:NoExecute, with another evictAfter"},
+		{rule("gpu: {}, taint: a:NoSchedule, drain: true}\n- {name: s, gpu: {}, taint: a:NoSchedule"), "with another drain"},
+		{rule("gpu: {}, taint: a:NoSchedule") + "startupTaint: a:NoSchedule", r + "taint: is also the startupTaint"},
+		{budget(""), `taintd.yaml:3: budget "b": maxNodes: is required`},
+		{budget("maxNodes: -1"), `budget "b": maxNodes: "-1" is not a whole number`},
+		{budget("maxNodes: 5%, per: rack"), `budget "b": per: cannot go with a percentage`},
+	} {
+		if _, err := Parse("taintd.yaml", []byte(c[0])); err == nil || !strings.Contains(err.Error(), c[1]) {
+			t.Errorf("%.200q\n got: %v\nwant: %s", c[0], err, c[1])
+		}
+	}
+}
+
+func TestWarnings(t *testing.T) {
+	for fields, want := range map[string]int{
+		"gpu: {}, taint: a:NoExecute":                                     1,
+		"disk: {}, taint: a:NoSchedule, evictAfter: 1h":                   1,
+		"disk: {}, taint: a:NoSchedule, drain: true":                      1,
+		"systemd: {units: [a.service], when: failed}, taint: a:NoExecute": 1,
+		"gpu: {}, taint: a:NoExecute, budget: b":                          0,
+		"gpu: {}, taint: a:NoSchedule":                                    0,
+		"systemd: {units: [a.target]}, taint: a:NoExecute":                0,
+	} {
+		c, err := Parse("f", []byte(head+"budgets: {b: {maxNodes: 1}}\nrules: [{name: r, "+fields+"}]"))
+		if err != nil || len(c.Warnings) != want {
+			t.Errorf("%s: %v, %v", fields, c, err)
+		}
+	}
+}
+
+// shipped returns the examples and the built-in file.
+func shipped(t testing.TB) []string {
+	t.Helper()
+	paths, err := filepath.Glob("../../examples/*.yaml")
+	if err != nil || len(paths) == 0 {
+		t.Fatalf("no examples: %v", err)
+	}
+	return append(paths, "default.yaml")
+}
+
+func TestShippedFilesAreValidAndRaiseNoWarning(t *testing.T) {
+	for _, path := range shipped(t) {
+		if c, err := Load(path); err != nil || len(c.Warnings) > 0 {
+			t.Errorf("%s: %v, %v", path, c, err)
+		}
+	}
+}
+
+func FuzzParse(f *testing.F) {
+	f.Add(clean)
+	f.Add(string(builtIn))
+	f.Add(head + `rules: [&a {name: a, kernelLog: {patterns: [x], presets: xid, fatalXids: 9}, label: a=b}, {<<: *a, name: b},
+		{name: c, http: {url: "http://a"}, nodeSelector: "a in (b)"}, {name: d, file: {path: /a}, taint: {key: a, effect: NoSchedule}}]`)
+	f.Fuzz(func(t *testing.T, content string) {
+		c, err := Parse("f", []byte(content))
+		if err != nil {
+			if strings.ContainsFunc(err.Error(), func(r rune) bool { return r != '\n' && !unicode.IsPrint(r) }) || !strings.HasPrefix(err.Error(), "f:") {
+				t.Errorf("the error is %q", err)
+			}
+			return
+		}
+		for _, r := range c.Rules {
+			if r.Name == "" || r.Interval <= 0 || r.Selector == nil || r.Probe.New("/") == nil || r.Taint == nil && (r.Drain || r.Budget != nil) {
+				t.Errorf("an unusable rule passed: %+v", r)
+			}
+		}
+	})
+}

@@ -1,0 +1,86 @@
+package config
+
+import (
+	"bytes"
+	"maps"
+	"os"
+	"slices"
+	"testing"
+
+	"github.com/santhosh-tekuri/jsonschema/v6"
+	"sigs.k8s.io/yaml"
+)
+
+func loadSchema(t *testing.T) *jsonschema.Schema {
+	t.Helper()
+	schema, err := jsonschema.NewCompiler().Compile("../../deploy/config.schema.json")
+	if err != nil {
+		t.Fatal(err)
+	}
+	return schema
+}
+
+func validate(t *testing.T, schema *jsonschema.Schema, content []byte) error {
+	t.Helper()
+	asJSON, err := yaml.YAMLToJSON(content)
+	if err != nil {
+		t.Fatal(err)
+	}
+	instance, err := jsonschema.UnmarshalJSON(bytes.NewReader(asJSON))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return schema.Validate(instance)
+}
+
+func TestTheSchemaHasTheParsersKeysAndChoices(t *testing.T) {
+	schema := loadSchema(t)
+	same := func(what string, s *jsonschema.Schema, keys []string) {
+		if got, want := slices.Sorted(maps.Keys(s.Properties)), slices.Sorted(slices.Values(keys)); !slices.Equal(got, want) {
+			t.Errorf("%s: the schema has %v, the parser %v", what, got, want)
+		}
+	}
+	rule := schema.Properties["rules"].Items.(*jsonschema.Schema).Ref
+	same("top", schema, topKeys)
+	same("rule", rule, ruleKeys)
+	same("budget", schema.Properties["budgets"].AdditionalProperties.(*jsonschema.Schema).Ref, budgetKeys)
+	same("taint", rule.Properties["taint"].AllOf[0].Ref.AnyOf[1], taintKeys)
+	for _, p := range probes {
+		same(p.name, rule.Properties[p.name], p.keys)
+	}
+	for fields, valid := range map[string]bool{
+		"systemd: {units: [a.service], when: failed}, severity: info":        true,
+		"systemd: {units: a.service, when: inactive}":                        true,
+		"gpu: {when: present, vendors: [nvidia, amd, intel]}":                true,
+		"kernelLog: {presets: [xid, disk, hardware], ignoreXids: [79]}":      true,
+		"file: {path: /a, when: missing}, for: 1m30s":                        true,
+		"condition: {type: A, status: Unknown}":                              true,
+		"disk: {minFree: 20 GiB}, taint: {key: a, effect: PreferNoSchedule}": true,
+		"disk: {minFree: 20}":                                                false,
+		"disk: {}, for: 30":                                                  false,
+		"disk: {}, gpu: {}":                                                  false,
+		"disk: {}, taint: a=b":                                               false,
+		"file: {}":                                                           false,
+		"gpu: {when: gone}":                                                  false,
+		"for: 1s":                                                            false,
+	} {
+		content := []byte(head + "rules: [{name: r, " + fields + "}]")
+		_, parseErr := Parse("f", content)
+		if schemaErr := validate(t, schema, content); (schemaErr == nil) != valid || (parseErr == nil) != valid {
+			t.Errorf("%s: the schema says %v, the parser %v", fields, schemaErr, parseErr)
+		}
+	}
+}
+
+func TestShippedFilesFitTheSchema(t *testing.T) {
+	schema := loadSchema(t)
+	for _, path := range shipped(t) {
+		content, err := os.ReadFile(path)
+		if err == nil {
+			err = validate(t, schema, content)
+		}
+		if err != nil {
+			t.Errorf("%s: %v", path, err)
+		}
+	}
+}

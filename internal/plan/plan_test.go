@@ -1,0 +1,222 @@
+package plan
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/taintd/taintd/internal/config"
+	"github.com/taintd/taintd/internal/rule"
+	"github.com/taintd/taintd/internal/slot"
+	"github.com/taintd/taintd/internal/state"
+	"github.com/taintd/taintd/pkg/health"
+)
+
+// bench applies each plan to its own Node.
+type bench struct {
+	*testing.T
+	Input
+}
+
+func newBench(t *testing.T, rules string, taints ...corev1.Taint) *bench {
+	b := &bench{t, Input{
+		Node:  &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "n", UID: "u", ResourceVersion: "0"}, Spec: corev1.NodeSpec{Taints: taints}},
+		State: state.State{Version: state.Version, Install: "taintd", Node: "u"}, View: slot.View{Listed: true}, Now: time.Unix(1e9, 0),
+	}}
+	b.restart(rules)
+	return b
+}
+
+// restart gives every rule a file probe, which is never run.
+func (b *bench) restart(rules string) {
+	var err error
+	source := "apiVersion: taintd.io/v1\nkind: Config\nbudgets: {b: {maxNodes: 1}}\nstartupTaint: starting:NoSchedule\nrules: [" +
+		strings.ReplaceAll(rules, "{name:", "{file: {path: /x}, name:") + "]"
+	if b.Config, err = config.Parse("test", []byte(source)); err != nil {
+		b.Fatal(err)
+	}
+	b.State, b.Rules = Inherit(b.Config, b.State), map[string]Rule{}
+	for _, r := range b.Config.Rules {
+		b.Rules[r.Name] = Rule{State: rule.State{Phase: rule.OK}}
+		if b.State.Rules[r.Name].Active() {
+			b.Rules[r.Name] = Rule{State: rule.State{Phase: rule.Firing}}
+		}
+	}
+}
+
+func (b *bench) report(name string, v health.Verdict) *bench {
+	r := b.Rules[name]
+	r.State = r.Next(v, b.Config.Rule(name).Policy, b.Now)
+	b.Rules[name] = r
+	return b
+}
+
+func (b *bench) after(d time.Duration) *bench {
+	b.Now = b.Now.Add(d)
+	return b
+}
+
+// want checks the next Node's taints, and that the plan then rests.
+func (b *bench) want(taints string) Plan {
+	b.Helper()
+	first := Make(b.Input)
+	if first.Write {
+		version, _ := strconv.Atoi(b.Node.ResourceVersion)
+		b.Node, b.State = first.Node, first.State
+		b.Node.ResourceVersion = strconv.Itoa(version + 1)
+	}
+	var got []string
+	for _, t := range b.Node.Spec.Taints {
+		got = append(got, t.ToString())
+	}
+	if slices.Sort(got); strings.Join(got, " ") != taints {
+		b.Fatalf("the Node has %q, want %q", got, taints)
+	}
+	rest := Make(b.Input)
+	if rest.Write {
+		b.Fatalf("a second pass writes again:\n%s\n%s", b.State.Encode(), rest.State.Encode())
+	}
+	for name, r := range b.Rules {
+		if !rest.Rules[name].Standing {
+			r.Standing = time.Time{}
+		} else if r.Standing.IsZero() {
+			r.Standing = b.Now
+		}
+		b.Rules[name] = r
+	}
+	return rest
+}
+
+func (b *bench) hold(after string, overflow bool) *bench {
+	b.View = slot.View{Listed: true, Slots: []slot.Slot{{Pool: b.Config.Budgets[0].Pool(b.Node), Name: "0", UID: "lease", After: after, Overflow: overflow}}}
+	return b
+}
+
+func (b *bench) refuse() *bench {
+	b.View = slot.View{Listed: true, Full: map[slot.Pool]int{b.Config.Budgets[0].Pool(b.Node): 1}}
+	return b
+}
+
+func TestOnlyAFiringVerdictAddsATaint(t *testing.T) {
+	b := newBench(t, "{name: a, taint: a:NoExecute, clearAfter: 1m}")
+	b.report("a", health.Firing).want("a:NoExecute")
+	for _, v := range []health.Verdict{health.Unknown, health.OK} {
+		b.report("a", v).want("a:NoExecute")
+		b.Node.Spec.Taints = nil
+		b.want("")
+		b.report("a", health.Firing).want("a:NoExecute")
+	}
+}
+
+func TestEvictAfterCountsUnbrokenFiringWithTheTaintStanding(t *testing.T) {
+	b := newBench(t, "{name: a, taint: a:NoSchedule, evictAfter: 10m, clearAfter: 1m, budget: b}")
+	b.refuse().report("a", health.Firing).want("a:PreferNoSchedule")
+	b.after(time.Hour).report("a", health.Firing).want("a:PreferNoSchedule")
+	b.hold(b.Node.ResourceVersion, false).want("a:NoSchedule")
+	b.after(9*time.Minute).report("a", health.Unknown).want("a:NoSchedule")
+	b.after(time.Second).report("a", health.Firing).want("a:NoSchedule")
+	b.after(9*time.Minute).report("a", health.Firing).want("a:NoSchedule")
+	b.after(time.Minute).want("a:NoSchedule") // time alone is not enough
+	b.report("a", health.Firing).want("a:NoExecute a:NoSchedule")
+	b.report("a", health.OK).want("a:NoExecute a:NoSchedule")
+	b.after(time.Minute).report("a", health.OK).want("")
+	if !slices.Contains(b.State.Released, "lease") {
+		t.Error("the untainting write does not release the slot")
+	}
+}
+
+func TestWhichLeasesBackATaint(t *testing.T) {
+	firing := func() *bench {
+		b := newBench(t, "{name: a, taint: a:NoSchedule, budget: b}")
+		b.want("")
+		return b.report("a", health.Firing)
+	}
+	if p := firing().hold("older", false).want(""); !p.Slots.List {
+		t.Error("a Lease that was read before the Node is not read again")
+	}
+	if p := firing().hold("1", true).want(""); len(p.State.Released) != 1 || len(p.Slots.Claims) != 1 {
+		t.Errorf("a stray overflow Lease leads to %+v", p.Slots)
+	}
+	b := firing().hold("1", false)
+	b.State.Released = append(b.State.Released, "lease")
+	b.want("")
+	firing().hold("1", false).want("a:NoSchedule")
+}
+
+func TestASoftTaintIsNotAnotherRulesRealOne(t *testing.T) {
+	b := newBench(t, "{name: a, taint: k:NoSchedule, budget: b}, {name: c, taint: k:PreferNoSchedule, budget: b}").refuse()
+	b.report("a", health.Firing).want("k:PreferNoSchedule")
+	if p := b.report("c", health.Firing).want("k:PreferNoSchedule"); p.Rules["c"].Phase != rule.Held || p.Slots.Claims[0].Overflow {
+		t.Errorf("rule c is %s, with the claims %+v", p.Rules["c"].Phase, p.Slots.Claims)
+	}
+}
+
+func TestAChangedTaintWaitsForAVerdict(t *testing.T) {
+	for _, next := range []string{"a=new:NoSchedule", "b=old:NoSchedule", "a=old:NoExecute"} {
+		b := newBench(t, "{name: a, taint: a=old:NoSchedule}")
+		b.report("a", health.Firing).want("a=old:NoSchedule")
+		b.restart("{name: a, taint: " + next + "}")
+		b.want("a=old:NoSchedule")
+		b.report("a", health.Unknown).want("a=old:NoSchedule")
+		b.report("a", health.Firing).want(next)
+		b.restart("{name: a}")
+		b.want("")
+	}
+}
+
+func TestANodeThatHoldsASlotReadsItForAnyTaintThatIsDue(t *testing.T) {
+	b := newBench(t, "{name: a, taint: old:NoSchedule, budget: b}")
+	b.report("a", health.Firing).hold("0", false).want("old:NoSchedule")
+	b.restart("{name: a, taint: new:NoSchedule, budget: b, evictAfter: 0s}")
+	due := func(before, after string) {
+		t.Helper()
+		if p := b.report("a", health.Firing).want(before); !p.Slots.List {
+			t.Fatalf("with %q it does not read its slot", before)
+		}
+		b.hold(b.Node.ResourceVersion, false).want(after)
+	}
+	due("old:NoSchedule", "new:NoSchedule")
+	b.report("a", health.Firing).want("new:NoExecute new:NoSchedule")
+	b.Node.Spec.Taints = b.Node.Spec.Taints[1:]
+	due("new:NoExecute", "new:NoExecute new:NoSchedule")
+}
+
+func TestTheStartupTaint(t *testing.T) {
+	starting := corev1.Taint{Key: "starting", Effect: corev1.TaintEffectNoSchedule}
+	b := newBench(t, "{name: a, taint: a:NoSchedule, for: 30s, budget: b}, {name: c}", starting)
+	b.report("a", health.OK).want("starting:NoSchedule")
+	b.report("c", health.Unknown).report("a", health.Firing).want("starting:NoSchedule")
+	b.after(time.Minute).report("a", health.Firing).want("starting:NoSchedule")
+	b.SlotError = "no answer"
+	b.want("a:PreferNoSchedule starting:NoSchedule")
+	b.SlotError = ""
+	b.refuse().want("a:PreferNoSchedule")
+
+	// A label selects a second rule, which must report too.
+	b = newBench(t, "{name: a, label: hardware=gpu}, {name: c, nodeSelector: hardware=gpu, taint: c:NoSchedule}", starting)
+	b.report("a", health.Firing).want("starting:NoSchedule")
+	b.report("c", health.Firing).want("c:NoSchedule")
+}
+
+func TestLabelsAreOwnedLikeTaints(t *testing.T) {
+	for _, before := range []string{"", "gpu", "other"} {
+		b := newBench(t, "{name: a, label: hardware=gpu}")
+		during := "gpu"
+		if before != "" {
+			b.Node.Labels, during = map[string]string{"hardware": before}, before
+		}
+		b.report("a", health.Firing).want("")
+		b.restart("{name: renamed, label: hardware=gpu}")
+		b.want("")
+		got := b.Node.Labels["hardware"]
+		b.report("renamed", health.OK).want("")
+		if after := b.Node.Labels["hardware"]; got != during || after != before {
+			t.Errorf("a label that was %q became %q and then %q", before, got, after)
+		}
+	}
+}

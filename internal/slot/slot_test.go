@@ -1,0 +1,53 @@
+package slot
+
+import (
+	"slices"
+	"testing"
+
+	coordinationv1 "k8s.io/api/coordination/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+func TestLimit(t *testing.T) {
+	for _, c := range []struct {
+		budget      Budget
+		nodes, want int
+	}{
+		{Budget{Count: 3}, 1, 3}, {Budget{}, 100, 0},
+		{Budget{Percent: 10}, 1, 0}, {Budget{Percent: 10}, 2, 1}, {Budget{Percent: 10}, 29, 2},
+		{Budget{Percent: 100}, 5, 4}, {Budget{Percent: 0.7}, 1000, 7}, {Budget{Percent: 10}, 0, 0},
+	} {
+		if got := c.budget.Limit(c.nodes); got != c.want {
+			t.Errorf("%+v of %d nodes is %d, want %d", c.budget, c.nodes, got, c.want)
+		}
+	}
+}
+
+func TestLeasesOutOfRangeNarrowTheChoice(t *testing.T) {
+	pool := Pool{"b", "g"}
+	var leases []coordinationv1.Lease
+	for _, suffix := range []string{"1", "9", "over-x"} {
+		leases = append(leases, coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Name: pool.name(suffix)}})
+	}
+	var got []string
+	for i := range 5 {
+		got = append(got, Syncer{IntN: func(n int) int { return i % n }}.pick(pool, leases, 5))
+	}
+	if slices.Sort(got); !slices.Equal(slices.Compact(got), []string{"b.g.0", "b.g.2"}) {
+		t.Errorf("it picks among %v", got)
+	}
+}
+
+// Agents of different releases share a budget only if they agree on these.
+func TestTheStoredFormatOfASlot(t *testing.T) {
+	node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "n", UID: "u", Labels: map[string]string{"rack": "r1"}}}
+	for per, want := range map[string]string{"": "b.e3b0c44298fc1c14.0", "zone": "b.e3b0c44298fc1c14.0", "rack": "b.63ef25259f149c93.0"} {
+		b := Budget{Name: "b", Count: 1, Per: per}
+		lease := b.Lease(node, b.Pool(node).name("0"), 1)
+		labelled := lease.Labels["taintd.io/budget"] + "." + lease.Labels["taintd.io/group"] + ".0"
+		if lease.Name != want || labelled != want || lease.Labels["taintd.io/node-uid"] != "u" || *lease.Spec.HolderIdentity != "n" {
+			t.Errorf("per %q: %+v", per, lease)
+		}
+	}
+}

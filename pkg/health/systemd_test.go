@@ -1,0 +1,105 @@
+package health
+
+import (
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/coreos/go-systemd/v22/dbus"
+	godbus "github.com/godbus/dbus/v5"
+)
+
+// The probe meets a real systemd in test/nodes. These are the states and the
+// orders of signals that are too brief to arrange there.
+
+func TestUnitStates(t *testing.T) {
+	for status, want := range map[string]string{ // under active, failed and inactive
+		"loaded active -":           "firing ok ok",
+		"loaded activating -":       "firing ok ok",
+		"loaded reloading -":        "firing ok ok",
+		"loaded deactivating stop":  "firing ok ok",
+		"loaded inactive start":     "firing ok ok",
+		"loaded inactive restart":   "firing ok ok",
+		"loaded inactive stop":      "ok ok firing",
+		"loaded inactive -":         "ok ok firing",
+		"masked inactive -":         "ok ok firing",
+		"loaded failed -":           "ok firing firing",
+		"not-found inactive -":      "ok unknown unknown",
+		"not-found active -":        "firing ok ok",
+		"bad-setting inactive stop": "ok ok firing",
+	} {
+		fields := strings.Fields(status)
+		var got []string
+		for _, when := range []UnitState{UnitActive, UnitFailed, UnitInactive} {
+			p := systemdProbe{SystemdOptions: SystemdOptions{Units: []string{"a.service"}, When: when}}
+			got = append(got, string(p.judge([]dbus.UnitStatus{{LoadState: fields[0], ActiveState: fields[1], JobType: fields[2]}}).Verdict))
+		}
+		if strings.Join(got, " ") != want {
+			t.Errorf("%s: got %v, want %s", status, got, want)
+		}
+	}
+}
+
+func TestWhatCountsAsAStartWhenTheBusGoes(t *testing.T) {
+	for timeline, want := range map[string]bool{
+		"JobNew":                              true,
+		"JobNew inactive":                     true, // a start first repeats the old state
+		"JobNew active JobRemoved":            true,
+		"JobNew asked:start":                  true,
+		"JobNew asked:stop":                   false,
+		"JobNew JobRemoved":                   false,
+		"JobNew wait":                         false,
+		"JobNew active JobRemoved inactive":   false,
+		"JobNew active JobRemoved wait":       false,
+		"active wait JobNew":                  false,
+		"asking JobNew answered-before-that ": true,
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			unit := dbus.UnitStatus{Name: "rescue.target", Path: "/unit", ActiveState: "inactive"}
+			s := newUnitSignals()
+			s.answered([]dbus.UnitStatus{unit}, 0)
+			var mark uint64
+			for step := range strings.FieldsSeq(timeline) {
+				switch job, asked := strings.CutPrefix(step, "asked:"); {
+				case asked:
+					unit.JobType = job
+					s.answered([]dbus.UnitStatus{unit}, s.mark())
+				case step == "asking":
+					mark = s.mark()
+				case step == "answered-before-that":
+					s.answered([]dbus.UnitStatus{unit}, mark)
+				case step == "wait":
+					time.Sleep(time.Minute)
+				case strings.HasPrefix(step, "Job"):
+					s.DeliverSignal("", step, &godbus.Signal{Body: []any{uint32(1), godbus.ObjectPath("/job"), unit.Name}})
+				default:
+					changed := map[string]godbus.Variant{"ActiveState": godbus.MakeVariant(step)}
+					s.DeliverSignal("", "PropertiesChanged", &godbus.Signal{Path: unit.Path, Body: []any{"", changed, []string{}}})
+				}
+			}
+			s.Terminate()
+			if got := s.startingAtLoss() != ""; got != want {
+				t.Errorf("%s: counts as a start: %t", timeline, got)
+			}
+		})
+	}
+}
+
+func TestAMissingBusIsRetriedWithoutSpinning(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p, woken := NewSystemd(t.TempDir(), SystemdOptions{Units: []string{"a.target"}}), make(chan struct{})
+		in := Input{Wake: func() { woken <- struct{}{} }}
+		for checks, end := 1, time.After(time.Minute); ; checks++ {
+			expect(t, p, in, "unknown/NoSystemBus", "use the file probe")
+			select {
+			case <-woken:
+			case <-end:
+				if checks < 3 || checks > 20 {
+					t.Errorf("%d attempts in a minute", checks)
+				}
+				return
+			}
+		}
+	})
+}

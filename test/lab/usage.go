@@ -1,0 +1,29 @@
+package lab
+
+import "fmt"
+
+// Usage is what an agent could leak.
+type Usage struct{ Goroutines, Threads, Descriptors float64 }
+
+// Usage reads it from the agent at address.
+func (c Cluster) Usage(address string) (u Usage) {
+	c.Helper()
+	_, scrape := Fetch("http://" + address + "/metrics")
+	for name, value := range map[string]*float64{"go_goroutines ": &u.Goroutines, "go_threads ": &u.Threads, "process_open_fds ": &u.Descriptors} {
+		var found bool
+		if *value, found = Metric(scrape, name); !found {
+			c.Fatalf("no %s in %s", name, scrape)
+		}
+	}
+	return u
+}
+
+// WaitFlat waits until an agent uses no more than it did. Go keeps idle threads
+// and adds a few under load, so those get some room.
+func (c Cluster) WaitFlat(address string, before Usage) {
+	c.Helper()
+	c.Eventually(fmt.Sprintf("usage is back to %+v", before), func() string {
+		now := c.Usage(address)
+		return Unless(now.Goroutines <= before.Goroutines && now.Descriptors <= before.Descriptors && now.Threads <= before.Threads+5, fmt.Sprintf("%+v", now))
+	})
+}

@@ -1,0 +1,60 @@
+package nodes
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/taintd/taintd/test/lab"
+)
+
+func TestTheChartInstallsUpgradesAndLeavesNoTrace(t *testing.T) {
+	c := cluster{suite.Use(t), t}
+	c.Kubectl("delete", "--ignore-not-found", "-f", "deploy/drain.yaml", "-f", "deploy/daemonset.yaml")
+	t.Cleanup(func() {
+		running = ""
+		c.Kubectl("apply", "-f", "deploy/daemonset.yaml")
+	})
+	release := func(rule string) {
+		config := c.Write(c.TempDir()+"/taintd.yaml", header+"budgets: {b: {maxNodes: 1}}\nrules: [{name: broken, file: {path: /run/broken}, budget: b, "+rule+"}]")
+		c.Run(c.Helm("upgrade", "--install", "taintd", "deploy/chart", "-n", "taintd", "--create-namespace",
+			"--set-file", "config="+config, "--set", "maxUnavailable=100%"))
+		c.Kubectl("-n", "taintd", "rollout", "status", "daemonset/taintd", "--timeout", "2m")
+	}
+	c.On("n1", "touch /run/broken")
+	t.Cleanup(func() { c.On("n1", "rm /run/broken") })
+	const before, after = "example.com/old:NoSchedule", "example.com/new=x:NoSchedule"
+	release("taint: " + before)
+	c.WaitTaints("n1", before)
+	history := c.RecordNode("n1")
+
+	// New keys and rights are allowed, and the old key can still be removed.
+	release("taint: {key: example.com/new, value: x, effect: NoSchedule}, label: example.com/state=broken, cordon: true, drain: true")
+	c.WaitTaints("n1", after)
+	c.wantHistory(history, "n1", before, after)
+	c.WaitCondition("n1", "broken", "True/Drained")
+	if node := c.Node("n1"); node.Labels["example.com/state"] != "broken" || !node.Spec.Unschedulable {
+		t.Errorf("n1 has %v and %v", node.Labels, node.Spec)
+	}
+	c.Kubectl("annotate", "node", "n2", "taintd.io/ignore=broken")
+	c.Run(c.Taintd("reset", "n3"))
+	if code, output := c.Try(c.Taintd("cleanup")); code != 1 || !strings.Contains(output, "agents still run") {
+		t.Errorf("cleanup beside running agents: exit %d, %s", code, output)
+	}
+
+	c.Run(c.Helm("uninstall", "taintd", "-n", "taintd"))
+	c.Eventually("the agents are gone", func() string {
+		left := len(c.Pods("taintd", agentLabel))
+		return lab.Unless(left == 0, fmt.Sprint(left))
+	})
+	c.WaitTaints("n1", after)
+	c.wantText(c.Run(c.Taintd("cleanup")), "node/n1: removed taint "+after, "cordon", "slot of budget b")
+	for _, name := range names {
+		node := c.Node(name)
+		left := fmt.Sprint(lab.Taints(node), node.Labels, node.Annotations, node.Status.Conditions, node.ManagedFields)
+		if strings.Contains(left, "taintd.io") || strings.Contains(left, "example.com") || node.Spec.Unschedulable {
+			t.Errorf("%s keeps %s %v", name, left, node.Spec)
+		}
+	}
+	c.WaitSlots("b", 0)
+}
