@@ -8,7 +8,7 @@ export GOFLAGS = -trimpath -buildvcs=false
 LAB = dist/lab/lab
 AS_ROOT = build/as-root.sh
 
-.PHONY: build test unit deploy-test lab-test lint demo image bench soak fuzz dist manifests tools clean $(LAB)
+.PHONY: build test unit deploy-test lab-test lab-image lint demo image bench soak fuzz dist manifests tools clean $(LAB)
 
 build: ## dist/taintd
 	go build -ldflags '-s -w -X main.stamp=$(VERSION)' -o dist/taintd ./cmd/agent
@@ -36,11 +36,19 @@ lint: $(LAB) ## go vet and golangci-lint, on both modules
 	go vet ./... && go -C test vet ./...
 	lint=$$($(LAB) path golangci-lint) && $$lint run && cd test && $$lint run
 
-demo bench: tools ## a narrated maintenance; the figures of docs/performance.md
-	go -C test build -o ../dist/lab/$@ ./cmd/$@
+demo: lab-image ## one node's maintenance, narrated, in a throwaway cluster
+	go -C test build -o ../dist/lab/demo ./cmd/demo
+	$(AS_ROOT) dist/lab/demo
+
+bench: lab-image ## the figures of docs/performance.md
+	go -C test build -o ../dist/lab/bench ./cmd/bench
+	go test ./pkg/health -run ^$$ -bench KernelLog -benchtime 3x
+	$(AS_ROOT) dist/lab/bench node
+	$(AS_ROOT) dist/lab/bench fleet
+
+lab-image: tools
 	@$(AS_ROOT) --why 'The lab makes namespaces, cgroups and loop mounts'
 	$(AS_ROOT) $(LAB) image $(ARCH) $(VERSION)
-	$(AS_ROOT) dist/lab/$@ $(BENCHFLAGS)
 
 image: $(LAB) ## dist/image.tar; with another ARCH, dist/image-ARCH.tar
 	go mod download
@@ -60,8 +68,8 @@ fuzz: ## every fuzz target, for FUZZTIME each
 	go test ./pkg/health -run ^$$ -fuzz FuzzMountTable -fuzztime $(FUZZTIME)
 	go test ./pkg/health -run ^$$ -fuzz FuzzKernelRecord -fuzztime $(FUZZTIME)
 
-dist: build ## archives, debs and rpms for amd64 and arm64, in dist/release
-	go -C test run ./cmd/release $(VERSION)
+dist: build $(LAB) ## archives, debs and rpms for amd64 and arm64, in dist/release
+	build/dist.sh $$($(LAB) path nfpm) $(VERSION)
 
 manifests: $(LAB) ## regenerate deploy/daemonset.yaml and the other derived files
 	build/manifests.sh $$($(LAB) path helm) deploy

@@ -103,6 +103,7 @@ func download(url string) ([]byte, error) {
 // else one built from the module.
 func Program(name string) (string, error) {
 	source, known := map[string]struct{ conda, module, version string }{
+		"nfpm":          {"", "github.com/goreleaser/nfpm/v2/cmd/nfpm", nfpmVersion},
 		"helm":          {"kubernetes-helm", "helm.sh/helm/v4/cmd/helm", helmVersion},
 		"golangci-lint": {"golangci-lint", "github.com/golangci/golangci-lint/v2/cmd/golangci-lint", lintVersion},
 	}[name]
@@ -115,8 +116,10 @@ func Program(name string) (string, error) {
 	}
 	dir := filepath.Join(cache, name+"-"+source.version)
 	return filepath.Join(dir, "bin", name), once(dir, func() error {
-		if err := conda(dir, source.conda+"="+source.version); !errors.Is(err, errNoConda) {
-			return err
+		if source.conda != "" {
+			if err := conda(dir, source.conda+"="+source.version); !errors.Is(err, errNoConda) {
+				return err
+			}
 		}
 		install := exec.Command("go", "install", source.module+"@v"+source.version)
 		install.Env = append(os.Environ(), "GOBIN="+filepath.Join(dir, "bin"))

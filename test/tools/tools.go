@@ -19,6 +19,7 @@ const (
 	kubernetesVersion = "1.34.3"
 	helmVersion       = "4.2.0"
 	prometheusVersion = "2.34.0"
+	nfpmVersion       = "2.48.0"
 	lintVersion       = "2.12.2"
 )
 

@@ -1,0 +1,49 @@
+// Command bench measures the agent in the lab. "bench node" takes the shipped
+// image and manifest on real nodes; "bench fleet" takes many agents on one API
+// server. A miss is printed as one, and is not an error.
+package main
+
+import (
+	"fmt"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/taintd/taintd/test/lab"
+)
+
+func main() {
+	parts := map[string]func(){"node": benchNode, "fleet": benchFleet}
+	os.Exit(lab.Main(func() int {
+		if len(os.Args) != 2 || parts[os.Args[1]] == nil {
+			fmt.Fprintln(os.Stderr, "usage: bench node|fleet")
+			return 2
+		}
+		fmt.Printf("%-62s %20s   %s\n", "MEASURE", "RESULT", "TARGET")
+		parts[os.Args[1]]()
+		return 0
+	}))
+}
+
+func show(what, result string) { fmt.Printf("%-62s %20s\n", what, result) }
+
+func atMost(what string, value, target float64, unit string) {
+	verdict := "met"
+	if value > target {
+		verdict = "MISSED"
+	}
+	fmt.Printf("%-62s %20s   at most %g: %s\n", what, fmt.Sprintf("%.3g %s", value, unit), target, verdict)
+}
+
+// samples are times in milliseconds.
+type samples []float64
+
+func (s *samples) add(d time.Duration) { *s = append(*s, d.Seconds()*1000) }
+
+func (s samples) quantile(q float64) float64 {
+	return slices.Sorted(slices.Values(s))[int(q*float64(len(s)-1)+0.5)]
+}
+
+func (s samples) median() float64 { return s.quantile(0.5) }
+
+func (s samples) String() string { return fmt.Sprintf("%.2f / %.2f ms", s.median(), s.quantile(0.99)) }
