@@ -78,7 +78,7 @@ func (p *prober) run(ctx context.Context, report func(probed)) {
 		}
 		began := time.Now()
 		result, answered := c.check(ctx, in.Input)
-		if result.Facts == nil && !(in.Reset && answered) {
+		if forgotten := in.Reset && answered; result.Facts == nil && !forgotten {
 			result.Facts = in.Facts
 		}
 		p.update(func(now *proberInput) {

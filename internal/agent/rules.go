@@ -89,6 +89,7 @@ func (a *Agent) takeResult(r *ruleRun, p probed) {
 	if p.in.epoch != r.epoch {
 		return
 	}
+	a.Log.Debug("probed", "rule", r.Name, "verdict", p.Verdict, "reason", p.Reason, "message", p.Message, "took", p.took)
 	before := r.known
 	r.last, r.resetting = p, r.resetting && p.late
 	r.known.State = r.known.Next(p.Verdict, r.Policy, p.at)

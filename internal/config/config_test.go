@@ -74,7 +74,7 @@ func TestFilesAsPeopleSaveAndTypeThem(t *testing.T) {
 		string(asJSON), strings.ReplaceAll(string(asJSON), `,"`, ",\n\t\""), strings.ReplaceAll(string(asJSON), "/", `\/`),
 	}
 	for _, edit := range [][2]string{
-		{"NoSchedule", "Noschedule"}, {"20Gi", "20 GiB"}, {"20Gi", "20gib"}, {"20Gi", "20480Mi"}, {"20Gi", "20\u00a0Gi"},
+		{"NoSchedule", "Noschedule"}, {"Config", "config"}, {" ", "\u00a0"}, {"20Gi", "20 GiB"}, {"20Gi", "20gib"}, {"20Gi", "20480Mi"}, {"20Gi", "20\u00a0Gi"},
 		{"10%", "10 %"}, {"10%", "'10.0%'"}, {"maxNodes: 3", `maxNodes: "3"`}, {"expect: 8", `expect: "8"`}, {"expect: 8", "expect: 08"},
 		{"a.io/b=true:NoSchedule", "{key: a.io/b, value: true, effect: NoSchedule}"},
 		{"version=1.10:NoExecute", "{key: version, value: 1.10, effect: noexecute}"},
@@ -113,6 +113,7 @@ func TestErrorsNameTheFileTheRuleTheFieldAndTheFix(t *testing.T) {
 		{"a: &a [*a]", "once its aliases are expanded"},
 		{clean + "---\n" + clean, "a second document starts at line"},
 		{"rules:\n\t- a", "not valid YAML: line 2: found character that cannot start any token; indent with spaces"},
+		{"```yaml\n" + clean + "```", "remove the ``` lines"},
 		{"just text", "taintd.yaml:1: expected keys and values"},
 		{head, "rules: at least one is required"},
 		{strings.Replace(clean, "taintd.io/v1", "v1", 1), `apiVersion: "v1" is not supported; write taintd.io/v1`},

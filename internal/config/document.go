@@ -8,6 +8,7 @@ import (
 	"io"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
 
@@ -23,6 +24,10 @@ func readDocument(content []byte) (*yaml.Node, error) {
 	if len(content) > maxFileSize {
 		return nil, errors.New("the file is larger than 1 MiB; is it the right one?")
 	}
+	if utf8.Valid(content) {
+		// Text that was copied from a web page has these for spaces.
+		content = bytes.ReplaceAll(content, []byte("\u00a0"), []byte(" "))
+	}
 	if json.Valid(content) {
 		// Some encoders escape slashes, which this YAML parser does not take.
 		content = []byte(strings.NewReplacer(`\\`, `\\`, `\/`, `/`).Replace(string(content)))
@@ -35,7 +40,7 @@ func readDocument(content []byte) (*yaml.Node, error) {
 			break
 		}
 		if err != nil {
-			return nil, syntaxError(err)
+			return nil, syntaxError(err, content)
 		}
 		if isNull(document.Content[0]) {
 			continue
@@ -54,9 +59,11 @@ func readDocument(content []byte) (*yaml.Node, error) {
 	return root, nil
 }
 
-func syntaxError(err error) error {
+func syntaxError(err error, content []byte) error {
 	message := text.Clean(strings.TrimPrefix(err.Error(), "yaml: "))
 	switch {
+	case bytes.Contains(content, []byte("```")):
+		message += "; remove the ``` lines"
 	case strings.Contains(message, "cannot start any token"), strings.Contains(message, "tab character"):
 		message += "; indent with spaces, and quote a value that starts with a symbol"
 	case strings.Contains(message, "UTF-8"):

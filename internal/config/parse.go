@@ -74,7 +74,7 @@ func Parse(name string, content []byte) (*Config, error) {
 }
 
 func (f field) exactly(want string) {
-	if got, ok := f.required(want); ok && got != want {
+	if got, ok := f.required(want); ok && !strings.EqualFold(got, want) {
 		f.fail(fmt.Sprintf("%q is not supported; write %s", got, want))
 	}
 }

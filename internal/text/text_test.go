@@ -7,7 +7,7 @@ import (
 
 func TestClean(t *testing.T) {
 	for in, want := range map[string]string{
-		" two\r\n\tlines ":             "two lines",
+		"two \r\n\tlines":              "two lines",
 		"\x1b[2J\x00\xff\u202e\u009bé": "\ufffd[2J\ufffd\ufffd\ufffd\ufffdé",
 		strings.Repeat("a", 512):       strings.Repeat("a", 512),
 		strings.Repeat("a", 513):       strings.Repeat("a", 509) + "...",

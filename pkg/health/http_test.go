@@ -19,7 +19,8 @@ func TestHTTP(t *testing.T) {
 			http.Redirect(w, r, "/ok", http.StatusFound)
 		case "/endless":
 			w.WriteHeader(http.StatusInternalServerError)
-			for err := error(nil); err == nil; _, err = io.WriteString(w, "no\x1b[2J\n") {
+			for r.Context().Err() == nil {
+				_, _ = io.WriteString(w, "no\x1b[2J\n")
 			}
 		case "/silent":
 			<-r.Context().Done()

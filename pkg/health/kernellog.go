@@ -98,10 +98,10 @@ func (p *kernelLogProbe) scan(boot string, facts Facts) error {
 		p.last = position{}
 	}
 	err := p.log.read(func(r record) {
-		if r.position.after(p.last) {
+		if r.after(p.last) {
 			p.last = r.position
 		}
-		if skipAll || !r.kernel || facts[factFault] != "" || wasReset && !r.position.after(after) {
+		if skipAll || !r.kernel || facts[factFault] != "" || wasReset && !r.after(after) {
 			return
 		}
 		if reason, message := p.matcher.match(r.text); reason != "" {

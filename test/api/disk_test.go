@@ -75,7 +75,8 @@ func TestARealExt4TaintsAndRecovers(t *testing.T) {
 	h.drop("/data/filler")
 	h.wantDiskOK()
 
-	for i := 0; os.WriteFile(dir+"/f"+strconv.Itoa(i), nil, 0o644) == nil; i++ {
+	for i, err := 0, error(nil); err == nil; i++ {
+		err = os.WriteFile(dir+"/f"+strconv.Itoa(i), nil, 0o644)
 	}
 	h.wantDiskFault("DiskInodesLow")
 	h.WaitMetric(h.address, "taintd_disk_free_inodes", 0)

@@ -164,7 +164,8 @@ func (f *fleet) measure() {
 	})
 	atMost(of("all fire at once, until the 5% budget is filled"), f.filled.Sub(began).Seconds(), 60, "s")
 	// The burst has passed when its last conditions and Events are written.
-	for rate := float64(size); rate > float64(size)/3; rate, _ = f.load(time.Second) {
+	for rate := float64(size); rate > float64(size)/3; {
+		rate, _ = f.load(time.Second)
 	}
 	time.Sleep(2 * time.Second)
 	show(of("the whole burst"), fmt.Sprintf("%.0f s, %.1f requests each", time.Since(began).Seconds(), float64(f.requests.Load()-before)/float64(size)))
