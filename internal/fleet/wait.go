@@ -35,13 +35,16 @@ const (
 // what is left whenever that changes. It rides out an API server that does not
 // answer. It reads only the Node and its pods, as a kubelet may.
 func Wait(ctx context.Context, c *cluster.Client, name, rule string, goal Goal, progress func(left string)) error {
-	last := "the API server has not answered"
+	last, admitted := "the API server has not answered", false
 	for delay := pollFirst; ; delay = min(2*delay, pollLast) {
 		left, err := whatIsLeft(ctx, c, name, rule, goal)
+		// A restarting API server denies everything for a moment.
+		denied := (apierrors.IsForbidden(err) || apierrors.IsUnauthorized(err)) && !admitted
+		admitted = admitted || err == nil
 		switch {
 		case err == nil && left == "":
 			return nil
-		case errors.Is(err, ErrUnknown), errors.Is(err, state.ErrNewer), apierrors.IsForbidden(err), apierrors.IsUnauthorized(err):
+		case errors.Is(err, ErrUnknown), errors.Is(err, state.ErrNewer), denied:
 			return err
 		case err != nil:
 			left = err.Error()

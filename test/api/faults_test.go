@@ -32,20 +32,26 @@ func (h *host) wantRecovered(before lab.Usage) {
 	h.cycle()
 	h.waitRoute("/readyz", http.StatusOK, "")
 	h.WaitFlat(h.address, before)
-	troubles := regexp.MustCompile(`level=ERROR.* job="[^"]+"`).FindAllString(h.agent.Log(), -1)
-	if len(troubles) == 0 {
-		h.t.Error("no trouble was logged")
-	}
-	for _, trouble := range troubles {
-		if n := strings.Count(h.agent.Log(), trouble); n > 1 {
-			h.t.Errorf("logged %d times: %s", n, trouble)
+	logged := map[string]bool{}
+	for _, line := range regexp.MustCompile(`level=ERROR.* job=("[^"]+").*`).FindAllStringSubmatch(h.agent.Log(), -1) {
+		// An API server that is starting denies everything for a moment,
+		// which is a trouble of its own.
+		trouble := line[1] + strconv.FormatBool(strings.Contains(line[0], "forbidden") || strings.Contains(line[0], "Unauthorized"))
+		if logged[trouble] {
+			h.t.Errorf("logged again: %s", line[0])
 		}
+		logged[trouble] = true
+	}
+	if len(logged) == 0 {
+		h.t.Error("no trouble was logged")
 	}
 }
 
 func TestItSurvivesTheAPIServersDeath(t *testing.T) {
 	h := newHost(t, "{}", "{}")
 	before := h.warmUp(maintenanceRule)
+	waiter := h.Spawn(h.Taintd("wait", h.name, "--for", "tainted", "--timeout", "2m"))
+	h.Eventually("wait has read the Node", func() string { return lab.Unless(waiter.Log() != "", "nothing") })
 	h.KillAPIServer()
 	h.put("/maintenance", "")
 	h.WaitMetric(h.address, "taintd_taint_desired", 1)
@@ -54,6 +60,9 @@ func TestItSurvivesTheAPIServersDeath(t *testing.T) {
 	h.waitRoute("/healthz", http.StatusOK, "")
 	h.StartAPIServer()
 	h.wantTaints(maintenance)
+	if code := waiter.Wait(); code != 0 {
+		t.Errorf("wait does not ride it out: %s", waiter.Log())
+	}
 	// Only a working watch can show the agent this.
 	h.PatchNode(h.name, `{"spec": {"taints": null}}`)
 	h.wantTaints(maintenance)

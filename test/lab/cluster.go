@@ -70,7 +70,7 @@ type shared struct {
 // Options choose the kind of lab.
 type Options struct {
 	// Bare leaves out all that acts on Nodes and workloads, for tests whose
-	// Nodes are only objects. Garbage collection and taint eviction still run.
+	// Nodes are only objects. Garbage collection still runs.
 	Bare bool
 }
 
@@ -157,7 +157,7 @@ func Start(t T, o Options) Cluster {
 	common := []string{"--kubeconfig", c.Kubeconfig, "--leader-elect=false", "--secure-port=0"}
 	controllers := "*"
 	if o.Bare {
-		controllers = "garbagecollector,serviceaccount,taint-eviction-controller"
+		controllers = "garbagecollector,serviceaccount"
 	} else {
 		c.spawn("scheduler", c.kubernetes("kube-scheduler", common...))
 	}

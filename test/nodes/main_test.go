@@ -104,8 +104,8 @@ func (c cluster) waitPods(app string, want ...string) {
 
 func (c cluster) addPod(name, node, tolerations string) {
 	c.t.Helper()
-	c.Apply(fmt.Sprintf(`{"apiVersion": "v1", "kind": "Pod", "metadata": {"name": %q, "labels": {"app": %[1]q}}, "spec": {"nodeName": %q,
-		"tolerations": [%s], "containers": [{"name": "idle", "image": %q}]}}`, name, node, tolerations, tools.PauseImage))
+	c.Call(http.MethodPost, "/api/v1/namespaces/default/pods", fmt.Sprintf(`{"metadata": {"name": %q, "labels": {"app": %[1]q}}, "spec": {"nodeName": %q,
+		"tolerations": [%s], "containers": [{"name": "idle", "image": %q}]}}`, name, node, tolerations, tools.PauseImage), nil)
 }
 
 // prefersN1 keeps pods on n1 while they may be there, and else on n2.
