@@ -62,11 +62,13 @@ soak: ## the fleet simulation at length, from a new seed
 	go test ./internal/agent -run TestSimulation$$ -count=1 -timeout 0 -v -seed $(SEED) -runs $(RUNS)
 
 FUZZTIME ?= 3m
+# By default Go spends up to a minute shrinking each new input.
+FUZZ = -fuzztime $(FUZZTIME) -fuzzminimizetime 1s
 fuzz: ## every fuzz target, for FUZZTIME each
-	go test ./internal/config -run ^$$ -fuzz FuzzParse -fuzztime $(FUZZTIME)
-	go test ./internal/state -run ^$$ -fuzz FuzzDecode -fuzztime $(FUZZTIME)
-	go test ./pkg/health -run ^$$ -fuzz FuzzMountTable -fuzztime $(FUZZTIME)
-	go test ./pkg/health -run ^$$ -fuzz FuzzKernelRecord -fuzztime $(FUZZTIME)
+	go test ./internal/config -run ^$$ -fuzz FuzzParse $(FUZZ)
+	go test ./internal/state -run ^$$ -fuzz FuzzDecode $(FUZZ)
+	go test ./pkg/health -run ^$$ -fuzz FuzzMountTable $(FUZZ)
+	go test ./pkg/health -run ^$$ -fuzz FuzzKernelRecord $(FUZZ)
 
 dist: build $(LAB) ## archives, debs and rpms for amd64 and arm64, in dist/release
 	build/dist.sh $$($(LAB) path nfpm) $(VERSION)

@@ -1,6 +1,7 @@
 package api
 
 import (
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"regexp"
@@ -95,11 +96,10 @@ func TestAWriteThatTimedOutCannotLandLater(t *testing.T) {
 	history := h.RecordNode(h.name)
 	late := make(chan string, 1)
 	p.once(func(w http.ResponseWriter, r *http.Request) {
-		body := make([]byte, r.ContentLength)
-		n, _ := r.Body.Read(body)
+		body, _ := io.ReadAll(r.Body)
 		h.drop("/maintenance")
 		settle()
-		late <- string(body[:n])
+		late <- string(body)
 		refuse(w, http.StatusGatewayTimeout)
 	})
 	h.put("/maintenance", "")
