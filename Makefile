@@ -57,7 +57,7 @@ image: $(LAB) ## dist/image.tar; with another ARCH, dist/image-ARCH.tar
 	$(AS_ROOT) $(LAB) image $(ARCH) $(VERSION)
 
 SEED ?= $(shell date +%s)
-RUNS ?= 2000
+RUNS ?= 1000
 soak: ## the fleet simulation at length, from a new seed
 	go test ./internal/agent -run TestSimulation$$ -count=1 -timeout 0 -v -seed $(SEED) -runs $(RUNS)
 

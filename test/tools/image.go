@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 )
 
@@ -54,10 +55,9 @@ func (s *Set) BuildImages(arch, version string) (err error) {
 	); err != nil {
 		return err
 	}
+	store := []string{"--root", work + "/store", "--runroot", work + "/run", "--storage-driver", "vfs"}
 	buildah := func(verb string, args ...string) error {
-		return Run(s.buildah(append([]string{
-			"--root", work + "/store", "--runroot", work + "/run", "--storage-driver", "vfs", verb, "--signature-policy", work + "/policy.json",
-		}, args...)...))
+		return Run(s.buildah(slices.Concat(store, []string{verb, "--signature-policy", work + "/policy.json"}, args)...))
 	}
 	build := func(args ...string) error {
 		return buildah("bud", append([]string{"--isolation", "chroot", "--pull-never"}, args...)...)
@@ -84,11 +84,16 @@ func (s *Set) BuildImages(arch, version string) (err error) {
 		func() error { return build("-f", work+"/context/pause", "-t", PauseImage, work+"/context") },
 		func() error { return save(PauseImage, Path(PauseArchive)) },
 		func() error { return build("-f", work+"/context/builder", "-t", "localhost/builder", work+"/context") },
+		// With --platform, buildah 1.28 wants a builder of that platform too.
+		// So the build is native, and the result is labelled afterwards.
 		func() error {
-			return build("--platform", "linux/"+arch, "--build-arg", "BUILDER=localhost/builder", "--build-arg", "VERSION="+version,
+			return build("--build-arg", "TARGETARCH="+arch, "--build-arg", "BUILDER=localhost/builder", "--build-arg", "VERSION="+version,
 				"-v", s.GoRoot+":/goroot:ro", "-v", s.GoModCache+":/gomod:ro", "-v", goCache+":/gocache", "-v", work+"/scratch:/scratch",
 				"-t", AgentImage, Root())
 		},
+		func() error { return buildah("from", "--pull-never", "--name", "agent", AgentImage) },
+		func() error { return Run(s.buildah(append(store, "config", "--arch", arch, "agent")...)) },
+		func() error { return buildah("commit", "--squash", "agent", AgentImage) },
 		func() error { return save(AgentImage, Path(archive)) },
 	} {
 		if err := step(); err != nil {
