@@ -86,7 +86,10 @@ func (b *pciBus) gpus() ([]gpu, error) {
 		g, isGPU, err := b.inspect(pciDevice(dir), address)
 		switch {
 		case err != nil && !pciDevice(dir).has("."):
-			// It left the bus while it was being read.
+			// It left the bus while it was being read, unless all of sysfs did.
+			if _, err := b.list(pciDevices); err != nil {
+				return nil, err
+			}
 		case err != nil:
 			return nil, err
 		case isGPU:

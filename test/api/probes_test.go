@@ -55,6 +55,7 @@ func TestALostGPUStaysLostUntilAReset(t *testing.T) {
 
 	wantText(t, h.Run(h.Taintd("reset", h.name, "--rule", "gpu")), "rule gpu forgets gpus:", gpuAddress(3))
 	h.wantTaints()
+	h.wantCondition("gpu", "False/GPUsOK")
 	// The token is spent: after a restart, the next loss counts.
 	h.agent.Kill()
 	h.removeGPU(4)
