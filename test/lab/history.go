@@ -1,16 +1,19 @@
 package lab
 
 import (
+	"context"
 	"encoding/json"
+	"errors"
+	"io"
 	"net/http"
 	"slices"
 	"strings"
 	"sync"
 	"time"
 
-	"k8s.io/apimachinery/pkg/watch"
-
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/watch"
 )
 
 // Version is one state of a watched object.
@@ -47,24 +50,48 @@ func Record[O corev1.Node | corev1.Pod](c Cluster, path string) *History[O] {
 	for _, item := range list.Items {
 		h.versions = append(h.versions, Version[O]{Object: item, Seen: time.Now()})
 	}
-	response, err := c.send(AdminToken, http.MethodGet, path+separator+"watch=true&resourceVersion="+list.Metadata.ResourceVersion, "")
-	c.Must(err)
-	c.Cleanup(func() { _ = response.Body.Close() })
+	ctx, stop := context.WithCancel(context.Background())
+	c.Cleanup(stop)
 	go func() {
-		for decoder, err := json.NewDecoder(response.Body), error(nil); err == nil; {
-			var event struct {
-				Type   watch.EventType
-				Object *O
-			}
-			err = decoder.Decode(&event)
-			h.mu.Lock()
-			if h.broken = err; err == nil {
-				h.versions = append(h.versions, Version[O]{event.Object, event.Type == watch.Deleted, time.Now()})
-			}
-			h.mu.Unlock()
+		// The server drops a watcher that falls behind; it can go on from there.
+		version, err := list.Metadata.ResourceVersion, io.EOF
+		for errors.Is(err, io.EOF) {
+			version, err = h.follow(ctx, path+separator+"watch=true&resourceVersion=", version)
 		}
+		h.mu.Lock()
+		defer h.mu.Unlock()
+		h.broken = err
 	}()
 	return h
+}
+
+// follow watches until that ends, and returns the last version that it saw.
+func (h *History[O]) follow(ctx context.Context, path, version string) (string, error) {
+	response, err := h.c.send(AdminToken, http.MethodGet, path+version, "")
+	if err != nil {
+		return version, err
+	}
+	defer response.Body.Close()
+	defer context.AfterFunc(ctx, func() { _ = response.Body.Close() })()
+	for decoder := json.NewDecoder(response.Body); ; {
+		var event struct {
+			Type   watch.EventType
+			Object *O
+		}
+		// A Status in place of an object fails to decode, and so ends the history.
+		if err := decoder.Decode(&event); err != nil {
+			return version, err
+		}
+		seen := time.Now()
+		object, err := meta.Accessor(event.Object)
+		if err != nil {
+			return version, err
+		}
+		version = object.GetResourceVersion()
+		h.mu.Lock()
+		h.versions = append(h.versions, Version[O]{event.Object, event.Type == watch.Deleted, seen})
+		h.mu.Unlock()
+	}
 }
 
 // RecordNode is Record for one Node, which need not exist yet.

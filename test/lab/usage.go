@@ -18,12 +18,12 @@ func (c Cluster) Usage(address string) (u Usage) {
 	return u
 }
 
-// WaitFlat waits until an agent uses no more than it did. Go keeps idle threads
-// and adds a few under load, so those get some room.
+// WaitFlat waits until an agent uses no more than it did. A scrape counts up to
+// three goroutines of its own, and Go keeps idle threads, so both get some room.
 func (c Cluster) WaitFlat(address string, before Usage) {
 	c.Helper()
 	c.Eventually(fmt.Sprintf("usage is back to %+v", before), func() string {
 		now := c.Usage(address)
-		return Unless(now.Goroutines <= before.Goroutines && now.Descriptors <= before.Descriptors && now.Threads <= before.Threads+5, fmt.Sprintf("%+v", now))
+		return Unless(now.Goroutines <= before.Goroutines+3 && now.Descriptors <= before.Descriptors && now.Threads <= before.Threads+5, fmt.Sprintf("%+v", now))
 	})
 }
