@@ -26,14 +26,20 @@ var suite lab.Suite
 func TestMain(m *testing.M) {
 	os.Exit(suite.Main(m, func() lab.Cluster {
 		c := lab.Start(lab.Console{}, lab.Options{Bare: true})
-		// The edits that a user makes to allow a label and an autoscaler's keys.
-		c.Apply(strings.NewReplacer(
-			"        []\n", `        ["hardware"]`+"\n",
-			`["maintenance",`, `["maintenance","status-taint.cluster-autoscaler.kubernetes.io/*",`,
-		).Replace(c.Read(tools.Path("deploy/daemonset.yaml"))))
-		c.AwaitPolicy()
+		install(c, tools.Path("deploy/daemonset.yaml"))
 		return c
 	}))
+}
+
+// install applies a manifest, with the edits that a user makes to allow a label
+// and an autoscaler's keys.
+func install(c lab.Cluster, manifest string) {
+	c.Helper()
+	c.Apply(strings.NewReplacer(
+		"        []\n", `        ["hardware"]`+"\n",
+		`["maintenance",`, `["maintenance","status-taint.cluster-autoscaler.kubernetes.io/*",`,
+	).Replace(c.Read(manifest)))
+	c.AwaitPolicy()
 }
 
 const (
@@ -54,8 +60,10 @@ type host struct {
 	lab.Cluster
 	t                             *testing.T
 	name, root, token, kubeconfig string
-	agent                         *lab.Process
-	address                       string
+	// binary is the agent that launch starts.
+	binary  string
+	agent   *lab.Process
+	address string
 }
 
 var hosts atomic.Int64
@@ -70,7 +78,7 @@ func parallelHost(t *testing.T) *host {
 func newHost(t *testing.T, labels, spec string) *host {
 	t.Helper()
 	h := &host{Cluster: suite.Use(t), t: t, name: fmt.Sprintf("host-%03d", hosts.Add(1))}
-	h.root = h.TempDir()
+	h.root, h.binary = h.TempDir(), lab.Binary()
 	h.put("/etc/hostname", "somebody-else")
 	h.token = h.AddNodeObject(h.name, labels, spec)
 	h.kubeconfig = h.WriteKubeconfig(lab.Server, h.CA(), h.token)
@@ -90,7 +98,7 @@ func (h *host) configFile(rules string) string {
 // launch starts an agent. Top-level keys may follow the rules.
 func (h *host) launch(rules string, args ...string) {
 	h.t.Helper()
-	h.agent = h.Spawn(h.Taintd(append([]string{
+	h.agent = h.Spawn(h.Command(h.binary, append([]string{
 		"run", "--config", h.configFile(rules), "--node-name", h.name, "--host-root", h.root,
 		"--kubeconfig", h.kubeconfig, "--listen", "127.0.0.1:0",
 	}, args...)...))

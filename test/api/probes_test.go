@@ -97,28 +97,35 @@ func TestABrokenProbeChangesNothing(t *testing.T) {
 	h.wantHistory(history, "", fault)
 }
 
+const (
+	logRule = "\n- {name: log, kernelLog: {}, interval: 50ms, taint: " + fault + "}"
+	bootID  = "/proc/sys/kernel/random/boot_id"
+	calm    = "6,1,100,-;Linux version 6.12\n"
+)
+
+func xid(sequence int) string {
+	return fmt.Sprintf(`4,%d,%[1]d000,-;NVRM: Xid (PCI:0000:3b:00): 79, pid=7, name=\x1b[2J\xff\x07, %s`+"\n", sequence, strings.Repeat("long ", 200))
+}
+
+// kernelLog replaces the whole log at once.
+func (h *host) kernelLog(content string) {
+	h.put("/dev/next", content)
+	h.Must(os.Rename(h.root+"/dev/next", h.root+"/dev/kmsg"))
+}
+
 func TestAKernelLogFaultLastsUntilARebootOrAReset(t *testing.T) {
 	h := parallelHost(t)
-	const rule = "\n- {name: log, kernelLog: {}, interval: 50ms, taint: " + fault + "}"
-	const bootID, calm = "/proc/sys/kernel/random/boot_id", "6,1,100,-;Linux version 6.12\n"
-	xid := func(sequence int) string {
-		return fmt.Sprintf(`4,%d,%[1]d000,-;NVRM: Xid (PCI:0000:3b:00): 79, pid=7, name=\x1b[2J\xff\x07, %s`+"\n", sequence, strings.Repeat("long ", 200))
-	}
-	log := func(content string) {
-		h.put("/dev/next", content)
-		h.Must(os.Rename(h.root+"/dev/next", h.root+"/dev/kmsg"))
-	}
 	h.put(bootID, "first")
-	log(calm)
-	h.start(rule)
+	h.kernelLog(calm)
+	h.start(logRule)
 	h.wantCondition("log", "False/KernelLogOK")
 
-	log(calm + xid(2))
+	h.kernelLog(calm + xid(2))
 	h.wantTaints(fault)
 	message := h.wantCondition("log", "True/GPUXid")
 	h.wantEvent("TaintAdded", "name=\ufffd[2J\ufffd\ufffd")
 	wantText(t, message, "GPU 0000:3b:00 reported Xid 79", "name=\ufffd[2J\ufffd\ufffd")
-	_, checked := h.Try(h.Taintd("check", "--config", h.configFile(rule), "--host-root", h.root))
+	_, checked := h.Try(h.Taintd("check", "--config", h.configFile(logRule), "--host-root", h.root))
 	shown := message + checked + h.Run(h.Taintd("status", h.name)) + h.agent.Log()
 	if len(message) > 512 || strings.ContainsFunc(shown, func(r rune) bool { return r != '\n' && !unicode.IsPrint(r) }) {
 		t.Errorf("log text is not cleaned and cut: %q", shown)
@@ -127,23 +134,23 @@ func TestAKernelLogFaultLastsUntilARebootOrAReset(t *testing.T) {
 	// The ring wraps while the agent is down.
 	history := h.RecordNode(h.name)
 	h.agent.Kill()
-	log("6,900,900000,-;much later\n")
-	h.start(rule)
+	h.kernelLog("6,900,900000,-;much later\n")
+	h.start(logRule)
 	h.wantHistory(history, fault)
 
-	log(xid(901))
+	h.kernelLog(xid(901))
 	wantText(t, h.Run(h.Taintd("reset", h.name)), "forgets fault: GPU 0000:3b:00")
 	h.wantTaints()
 	h.agent.Kill()
-	h.start(rule)
+	h.start(logRule)
 	h.waitRoute("/status", http.StatusOK, "KernelLogOK")
-	log(xid(901) + xid(902))
+	h.kernelLog(xid(901) + xid(902))
 	h.wantTaints(fault)
 
 	h.agent.Kill()
 	h.put(bootID, "second")
-	log(calm)
-	h.start(rule)
+	h.kernelLog(calm)
+	h.start(logRule)
 	h.wantTaints()
 }
 

@@ -1,6 +1,7 @@
 package lab
 
 import (
+	"crypto/rand"
 	"crypto/tls"
 	"crypto/x509"
 	"encoding/base64"
@@ -146,16 +147,24 @@ func (c Cluster) AddNodeObject(name, labels, spec string) string {
 	return c.Token(&pod)
 }
 
-// AwaitPolicy waits until the shipped policy is enforced, which lags its creation.
+// AwaitPolicy waits until the admission policies are enforced as they are stored now. The
+// API server loads policies in the background, all at once, so a policy that is
+// made later vouches for the earlier ones.
 func (c Cluster) AwaitPolicy() {
 	c.Helper()
-	const name = "policy-check"
-	token := c.AddNodeObject(name, "{}", "{}")
+	name := "marker-" + strings.ToLower(rand.Text())
+	const group = "/apis/admissionregistration.k8s.io/v1/"
+	c.Call(http.MethodPost, group+"validatingadmissionpolicies", fmt.Sprintf(`{"metadata": {"name": %q}, "spec": {
+		"matchConstraints": {"resourceRules": [{"apiGroups": [""], "apiVersions": ["v1"], "operations": ["CREATE"], "resources": ["configmaps"]}]},
+		"validations": [{"expression": "object.metadata.name != '%[1]s'"}]}}`, name), nil)
+	c.Call(http.MethodPost, group+"validatingadmissionpolicybindings", fmt.Sprintf(`{"metadata": {"name": %q},
+		"spec": {"policyName": %[1]q, "validationActions": ["Deny"]}}`, name), nil)
 	c.Eventually("the policy is enforced", func() string {
-		code, body := c.Request(token, http.MethodPatch, "/api/v1/nodes/"+name+"?dryRun=All", `{"metadata": {"labels": {"other": ""}}}`)
+		code, body := c.Request(AdminToken, http.MethodPost, "/api/v1/namespaces/default/configmaps?dryRun=All", fmt.Sprintf(`{"metadata": {"name": %q}}`, name))
 		return Unless(code == http.StatusUnprocessableEntity, body)
 	})
-	c.Call(http.MethodDelete, "/api/v1/nodes/"+name, "", nil)
+	c.Call(http.MethodDelete, group+"validatingadmissionpolicybindings/"+name, "", nil)
+	c.Call(http.MethodDelete, group+"validatingadmissionpolicies/"+name, "", nil)
 }
 
 // Taints are a Node's, sorted and joined by spaces, without Kubernetes' own.

@@ -267,10 +267,16 @@ func (c Cluster) Helm(args ...string) *exec.Cmd {
 	return c.asAdmin(exec.Command(c.Tools.Helm, args...))
 }
 
-// Taintd is the built binary, with the admin's credentials at hand.
-func (c Cluster) Taintd(args ...string) *exec.Cmd {
-	return c.asAdmin(exec.Command(tools.Path("dist/taintd"), args...))
+// Command is a program with the admin's credentials at hand.
+func (c Cluster) Command(program string, args ...string) *exec.Cmd {
+	return c.asAdmin(exec.Command(program, args...))
 }
+
+// Binary is this tree's taintd.
+func Binary() string { return tools.Path("dist/taintd") }
+
+// Taintd is Command for Binary.
+func (c Cluster) Taintd(args ...string) *exec.Cmd { return c.Command(Binary(), args...) }
 
 func ip(set *tools.Set, lines ...string) error {
 	cmd := set.Command("ip", "-batch", "-")

@@ -109,19 +109,27 @@ func (h *History[O]) Versions() []Version[O] {
 	return slices.Clip(h.versions)
 }
 
-// TaintHistory returns each distinct value that Taints of a Node has had, once
-// the watch has caught up with the Node as it is now.
-func (c Cluster) TaintHistory(h *History[corev1.Node], name string) []string {
+// NodeHistory returns each version that a Node has had, once the watch has
+// caught up with the Node as it is now.
+func (c Cluster) NodeHistory(h *History[corev1.Node], name string) (all []*corev1.Node) {
 	c.Helper()
 	now := c.Node(name).ResourceVersion
 	c.Eventually("the watch has caught up", func() string {
 		return Unless(slices.ContainsFunc(h.Versions(), func(v Version[corev1.Node]) bool { return v.Object.ResourceVersion == now }), "older versions")
 	})
-	var all []string
 	for _, v := range h.Versions() {
 		if v.Object.Name == name {
-			all = append(all, Taints(v.Object))
+			all = append(all, v.Object)
 		}
+	}
+	return all
+}
+
+// TaintHistory returns each distinct value that Taints has had in NodeHistory.
+func (c Cluster) TaintHistory(h *History[corev1.Node], name string) (all []string) {
+	c.Helper()
+	for _, node := range c.NodeHistory(h, name) {
+		all = append(all, Taints(node))
 	}
 	return slices.Compact(all)
 }

@@ -21,6 +21,7 @@ const (
 	prometheusVersion = "2.34.0"
 	nfpmVersion       = "2.48.0"
 	lintVersion       = "2.12.2"
+	apidiffVersion    = "0.0.0-20261121134650-e1094eeca1b5"
 )
 
 // Set says where the programs are. It is saved in dist/, so that the steps that
@@ -102,6 +103,11 @@ func Fetch(lab bool) error {
 		}
 		if s.Helm, err = Program("helm"); err != nil {
 			return err
+		}
+		for _, release := range Releases {
+			if err := release.build(); err != nil {
+				return err
+			}
 		}
 	}
 	content, err := json.MarshalIndent(s, "", "  ")
