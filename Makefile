@@ -18,13 +18,13 @@ test: unit deploy-test lab-test ## all tests; without root, the lab's are skippe
 # The race detector needs a C compiler.
 RACE = $(if $(shell command -v $$(go env CC)),CGO_ENABLED=1 go test -race,go test)
 unit:
-	$(RACE) ./...
+	$(RACE) -shuffle on ./...
 	go test ./internal/agent -run TestSimulation$$ -count=1 -v -runs 40
 
 deploy-test: tools
-	go -C test test -count=1 ./tools ./deploy ./mutants
+	go -C test test -count=1 ./tools ./deploy ./exports ./mutants
 
-LAB_TEST = go -C test test -count=1 -p 1 -parallel 4 -timeout 20m -v $(TESTFLAGS)
+LAB_TEST = go -C test test -count=1 -shuffle on -p 1 -parallel 4 -timeout 20m -v $(TESTFLAGS)
 lab-test: tools
 	@if $(AS_ROOT) --why 'The lab tests make namespaces, cgroups and loop mounts'; then \
 		$(AS_ROOT) $(LAB) image $(ARCH) $(VERSION) && $(LAB_TEST) -exec $(CURDIR)/$(AS_ROOT) ./api ./nodes; \

@@ -1,5 +1,6 @@
 // Package nodes tests the shipped image and manifests on nodes that run real
-// systemd, containerd and kubelets. The tests share three nodes, and take turns.
+// systemd, containerd and kubelets. The tests share three nodes and take turns,
+// in any order: each puts back what it changed.
 package nodes
 
 import (
@@ -49,12 +50,9 @@ func use(t *testing.T, config string) cluster {
 	t.Helper()
 	c := cluster{suite.Use(t), t}
 	if config != running {
-		c.configure(config)
-		c.Kubectl("-n", "taintd", "delete", "pods", "-l", agentLabel)
+		c.restartWith(config)
 	}
-	for _, name := range names {
-		c.AgentPod(name)
-	}
+	c.awaitAgents()
 	t.Cleanup(func() {
 		if t.Failed() {
 			_, logs := c.Try(c.KubectlCommand("-n", "taintd", "logs", "--prefix", "--tail", "8", "-l", agentLabel))
@@ -67,6 +65,31 @@ func use(t *testing.T, config string) cluster {
 		}
 	})
 	return c
+}
+
+func (c cluster) restartWith(config string) {
+	c.t.Helper()
+	c.configure(config)
+	c.Kubectl("-n", "taintd", "delete", "pods", "-l", agentLabel)
+	c.awaitAgents()
+}
+
+// awaitAgents also waits out a rollout that an earlier test has left under way.
+func (c cluster) awaitAgents() {
+	c.t.Helper()
+	c.Kubectl("-n", "taintd", "rollout", "status", "daemonset/taintd", "--timeout", "2m")
+	for _, name := range names {
+		c.AgentPod(name)
+	}
+}
+
+// reinstall puts back the shipped manifest, without the opt-ins.
+func (c cluster) reinstall() {
+	c.t.Helper()
+	c.Kubectl("delete", "--ignore-not-found", "-f", "deploy/drain.yaml")
+	c.Kubectl("apply", "-f", "deploy/daemonset.yaml")
+	c.AwaitPolicy()
+	c.restartWith("")
 }
 
 func (c cluster) configure(config string) {

@@ -11,10 +11,7 @@ import (
 func TestTheChartInstallsUpgradesAndLeavesNoTrace(t *testing.T) {
 	c := cluster{suite.Use(t), t}
 	c.Kubectl("delete", "--ignore-not-found", "-f", "deploy/drain.yaml", "-f", "deploy/daemonset.yaml")
-	t.Cleanup(func() {
-		running = ""
-		c.Kubectl("apply", "-f", "deploy/daemonset.yaml")
-	})
+	t.Cleanup(c.reinstall)
 	release := func(rule string) {
 		config := c.Write(c.TempDir()+"/taintd.yaml", header+"budgets: {b: {maxNodes: 1}}\nrules: [{name: broken, file: {path: /run/broken}, budget: b, "+rule+"}]")
 		c.Run(c.Helm("upgrade", "--install", "taintd", "deploy/chart", "-n", "taintd", "--create-namespace",

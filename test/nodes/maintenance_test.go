@@ -21,6 +21,7 @@ func useGraceful(t *testing.T) cluster {
 	t.Helper()
 	c := suite.Use(t)
 	c.Kubectl("apply", "-f", "deploy/drain.yaml")
+	t.Cleanup(func() { c.Kubectl("delete", "-f", "deploy/drain.yaml") })
 	return use(t, c.Read(tools.Path("examples/graceful-maintenance.yaml")))
 }
 

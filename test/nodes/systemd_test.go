@@ -107,6 +107,9 @@ func TestAliasesFailuresAndInactiveUnits(t *testing.T) {
 		ln -s real.service nickname.service
 		printf '[Service]\nType=oneshot\nExecStart=test -e /run/healthy\n' >script.service
 		systemctl daemon-reload`)
+	t.Cleanup(func() {
+		c.On("n1", "cd /run/systemd/system; rm -f real.service nickname.service script.service /run/healthy; systemctl daemon-reload")
+	})
 	c.WaitCondition("n1", "inactive", "True/UnitInactive")
 	c.On("n1", "systemctl start real.service")
 	c.WaitCondition("n1", "alias", "True/UnitActive")
@@ -124,7 +127,7 @@ func TestAPodSeesADiskThatIsMountedLater(t *testing.T) {
 	c.On("n1", "mkdir /data; mount -t tmpfs -o size=3m tmpfs /data")
 	c.WaitCondition("n1", "data", "False/DiskOK")
 	c.WaitMetric(c.address("n1"), `taintd_disk_size_bytes{path="/data"}`, 3<<20)
-	c.On("n1", "umount --lazy /data")
+	c.On("n1", "umount --lazy /data; rmdir /data")
 	c.WaitCondition("n1", "data", "True/DiskNotMounted")
 }
 
