@@ -28,7 +28,7 @@ linters:
             - {pkg: os/exec, desc: the agent runs no programs}
             - {pkg: k8s.io/client-go/kubernetes, desc: the full clientset would double the binary}
         host-side:
-          files: ["**/pkg/health/**", "**/pkg/metrics/**", "**/internal/rule/**"]
+          files: ["**/pkg/health/**", "**/pkg/metrics/**", "**/internal/probe/**", "**/internal/rule/**"]
           deny:
             - {pkg: k8s.io, desc: this package must not know of the API server}
     errcheck:

@@ -3,8 +3,9 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/taintd/taintd/internal/agent"
 	"github.com/taintd/taintd/internal/config"
+	"github.com/taintd/taintd/internal/probe"
+	"github.com/taintd/taintd/internal/report"
 	"github.com/taintd/taintd/pkg/health"
 )
 
@@ -26,7 +27,10 @@ func checkCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		rules := agent.CheckOnce(cmd.Context(), c, root)
+		var rules []report.RuleStatus
+		for i, result := range probe.Once(cmd.Context(), c.Rules, root) {
+			rules = append(rules, report.RuleStatusOf(&c.Rules[i], result))
+		}
 		rows, code := [][]string{{"RULE", "VERDICT", "REASON", "TAINT", "MESSAGE"}}, 0
 		for i, r := range rules {
 			rows = append(rows, []string{r.Name, string(r.Verdict), r.Reason, r.Taint, r.Message})
@@ -37,7 +41,7 @@ func checkCommand() *cobra.Command {
 			}
 		}
 		if isJSON() {
-			err = printJSON(cmd.OutOrStdout(), agent.Report{Rules: rules})
+			err = printJSON(cmd.OutOrStdout(), report.Status{Rules: rules})
 		} else {
 			err = printTable(cmd.OutOrStdout(), rows)
 		}

@@ -10,8 +10,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/taintd/taintd/internal/agent"
 	"github.com/taintd/taintd/internal/fleet"
+	"github.com/taintd/taintd/internal/report"
 	"github.com/taintd/taintd/internal/text"
 )
 
@@ -20,7 +20,7 @@ func outputFlag(cmd *cobra.Command) (isJSON func() bool) {
 	return func() bool { return *format == "json" }
 }
 
-func printJSON[T agent.Report | fleet.Status | explanation](w io.Writer, value T) error {
+func printJSON[T report.Status | fleet.Status | explanation](w io.Writer, value T) error {
 	encoder := json.NewEncoder(w)
 	encoder.SetIndent("", "  ")
 	return encoder.Encode(value)

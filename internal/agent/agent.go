@@ -1,34 +1,38 @@
-// Package agent is the one loop that owns all state. Probes, the watch, slots,
-// drains, conditions and Events run in workers that report to it. It waits for
-// nothing but the Node itself, so nothing slow can delay a maintenance taint.
+// Package agent is the loop: typed messages in, a plan, and the plan's parts out
+// to those who carry them out. Probes, the watch, slots, drains, conditions and
+// Events run in workers. The loop waits for nothing but the Node itself, so
+// nothing slow can delay a maintenance taint.
 package agent
 
 import (
 	"context"
 	"log/slog"
 	"math/rand/v2"
+	"net/http"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/taintd/taintd/internal/cluster"
 	"github.com/taintd/taintd/internal/config"
+	"github.com/taintd/taintd/internal/drain"
 	"github.com/taintd/taintd/internal/plan"
+	"github.com/taintd/taintd/internal/probe"
+	"github.com/taintd/taintd/internal/report"
+	"github.com/taintd/taintd/internal/rule"
 	"github.com/taintd/taintd/internal/slot"
 	"github.com/taintd/taintd/pkg/metrics"
 )
 
 // Cluster is the API server, as far as the agent needs it.
 type Cluster interface {
+	cluster.NodeStore
 	slot.Store
+	drain.Store
+	report.ConditionStore
+	report.EventStore
 	WatchNode(ctx context.Context, name string, report func(*corev1.Node)) error
-	GetNode(ctx context.Context, name string) (*corev1.Node, error)
-	PatchNode(ctx context.Context, old, next *corev1.Node) (*corev1.Node, error)
-	PatchConditions(ctx context.Context, node *corev1.Node, set []corev1.NodeCondition, remove []corev1.NodeConditionType) (*corev1.Node, error)
-	CreateEvent(ctx context.Context, event *corev1.Event) error
-	CachedPods(ctx context.Context, node string) ([]corev1.Pod, error)
-	Evict(ctx context.Context, pod *corev1.Pod) error
 }
 
 // Options is all that an Agent needs.
@@ -47,27 +51,26 @@ type Options struct {
 	Seed uint64
 }
 
-// Agent keeps one Node true to its rules. Apart from Options and the atomic
-// fields, all of it belongs to the loop.
+// Agent keeps one Node true to its rules. Only its loop touches these fields.
 type Agent struct {
 	Options
-	status atomic.Pointer[Status]
-	// busySince is when the loop last stopped waiting, or nil while it waits.
-	busySince atomic.Pointer[time.Time]
+	inbox   chan message
+	workers sync.WaitGroup
 
-	inbox    chan func()
-	workers  sync.WaitGroup
-	random   *rand.Rand
-	troubles map[string]trouble
-	// wakeAt is the earliest time that anything asked for in this pass.
-	wakeAt time.Time
+	// What it knows.
+	own      ownNode
+	lives    plan.Lives
+	outcomes map[string]plan.Outcome
+	troubles report.Troubles
 
-	rules []*ruleRun
-	own   ownNode
-	write nodeWriter
-	slots slotKeeper
-	notes annotator
-	proof proof
+	// Who carries out a plan.
+	probes     map[string]*probe.Runner
+	writer     *writer
+	prover     *prover
+	slots      *slot.Keeper
+	drains     *drain.Set
+	conditions *report.ConditionWriter
+	reporter   *report.Reporter
 }
 
 // New does no I/O.
@@ -75,113 +78,90 @@ func New(o Options) *Agent {
 	if o.Seed == 0 {
 		o.Seed = rand.Uint64()
 	}
+	random := rand.New(rand.NewPCG(o.Seed, 0))
 	a := &Agent{
-		Options: o, inbox: make(chan func(), 256), random: rand.New(rand.NewPCG(o.Seed, 0)), troubles: map[string]trouble{},
-		write: nodeWriter{repairs: newRepairLimit()},
-		notes: annotator{repairs: newRepairLimit(), events: make(chan *corev1.Event, 64)},
+		Options: o, inbox: make(chan message, 256),
+		lives: plan.NewLives(o.Config), troubles: report.Troubles{},
+		probes:     map[string]*probe.Runner{},
+		writer:     newWriter(o.Cluster, random),
+		prover:     newProver(o.Config, o.Rehearsal, random),
+		slots:      slot.NewKeeper(o.Cluster, o.Config.Budgets, random),
+		drains:     drain.NewSet(o.Cluster, o.NodeName, o.Log),
+		conditions: report.NewConditionWriter(o.Cluster, random),
+		reporter:   report.New(o.Config, o.Log, o.Metrics),
 	}
-	for i := range o.Config.Rules {
-		a.rules = append(a.rules, newRuleRun(&o.Config.Rules[i], o.HostRoot))
+	for _, r := range o.Config.Rules {
+		a.probes[r.Name] = probe.NewRunner(r.Probe, r.Interval, o.HostRoot)
 	}
 	a.publish(plan.Plan{})
 	return a
 }
 
+// Status may be called from any goroutine.
+func (a *Agent) Status() report.Status { return a.reporter.Status() }
+
+// Server returns the agent's HTTP server.
+func (a *Agent) Server() *http.Server { return a.reporter.Server() }
+
 // Run blocks until ctx ends. It changes nothing on its way out.
 func (a *Agent) Run(ctx context.Context) {
 	defer a.workers.Wait()
-	a.workers.Go(func() { a.watch(ctx) })
-	a.workers.Go(func() { a.sendEvents(ctx) })
-	for _, r := range a.rules {
-		a.workers.Go(func() { r.prober.run(ctx, func(p probed) { a.post(ctx, func() { a.takeResult(r, p) }) }) })
-	}
+	defer a.drains.Wait()
+	a.startWorkers(ctx)
 	timer := time.NewTimer(0)
 	defer timer.Stop()
 	for {
-		a.busySince.Store(nil)
+		a.reporter.Idle()
 		select {
 		case <-ctx.Done():
 			return
-		case report := <-a.inbox:
-			report()
+		case m := <-a.inbox:
+			m.deliver(a)
 		case <-timer.C:
 		}
-		for again := true; again && ctx.Err() == nil; {
-			a.busySince.Store(new(time.Now()))
-			// Whatever came during a slow call counts before the next one.
-			for range len(a.inbox) {
-				(<-a.inbox)()
-			}
-			again = a.pass(ctx)
-		}
-		if timer.Stop(); !a.wakeAt.IsZero() {
-			timer.Reset(time.Until(a.wakeAt))
+		wake := a.work(ctx)
+		timer.Stop()
+		if !wake.IsZero() {
+			timer.Reset(time.Until(wake))
 		}
 	}
 }
 
-// post runs a worker's report in the loop.
-func (a *Agent) post(ctx context.Context, report func()) {
+func (a *Agent) startWorkers(ctx context.Context) {
+	w := watcher{cluster: a.Cluster, name: a.NodeName, random: rand.New(rand.NewPCG(a.Seed, 1))}
+	a.workers.Go(func() { w.run(ctx, func(m message) { a.post(ctx, m) }) })
+	a.workers.Go(func() {
+		a.reporter.SendEvents(ctx, a.Cluster, rand.New(rand.NewPCG(a.Seed, 2)), func(err error) {
+			a.post(ctx, attempted{report.RecordingEvents, err})
+		})
+	})
+	for name, runner := range a.probes {
+		a.workers.Go(func() { runner.Run(ctx, func(c rule.Check) { a.post(ctx, checked{name, c}) }) })
+	}
+}
+
+// work makes passes until none is due at once, and returns when the next is.
+func (a *Agent) work(ctx context.Context) (wake time.Time) {
+	for ctx.Err() == nil {
+		a.reporter.Busy()
+		// Whatever came during a slow call counts before the next one.
+		for range len(a.inbox) {
+			(<-a.inbox).deliver(a)
+		}
+		if next := a.pass(ctx); !next.now {
+			return next.at
+		}
+	}
+	return time.Time{}
+}
+
+// post sends a worker's message to the loop.
+func (a *Agent) post(ctx context.Context, m message) {
 	if ctx.Err() != nil {
 		return // an error that is only the shutdown is not worth a word
 	}
 	select {
-	case a.inbox <- report:
+	case a.inbox <- m:
 	case <-ctx.Done():
 	}
-}
-
-// reached reports whether t has come. If not, the loop will wake then.
-func (a *Agent) reached(t time.Time) bool {
-	if !time.Now().Before(t) {
-		return true
-	}
-	if a.wakeAt.IsZero() || t.Before(a.wakeAt) {
-		a.wakeAt = t
-	}
-	return false
-}
-
-// pass compares what is with what should be, and makes at most one call. It
-// reports whether another pass is due at once.
-func (a *Agent) pass(ctx context.Context) (again bool) {
-	a.wakeAt = time.Time{}
-	if a.own.node == nil {
-		a.steer(ctx, plan.Plan{})
-		a.publish(plan.Plan{})
-		return false
-	}
-	in := a.input()
-	p := plan.Make(in)
-	again = a.steer(ctx, p)
-	a.publish(p)
-	switch {
-	case again || a.own.blocked != nil:
-		return again
-	case a.DryRun:
-		return a.pretend(p)
-	}
-	a.prove(ctx)
-	if a.write.stale || p.Write {
-		return a.converge(ctx, p)
-	}
-	if a.settled() {
-		return true
-	}
-	a.keepSlots(ctx, p)
-	a.writeConditions(ctx, in, p)
-	return false
-}
-
-func (a *Agent) input() plan.Input {
-	in := plan.Input{
-		Config: a.Config, Node: a.own.node, State: a.own.state, Rules: make(map[string]plan.Rule, len(a.rules)),
-		View: a.slots.view, SlotError: a.troubles[topicSlots].message, Reset: a.resetDone(),
-		Fence:    a.write.unsure != nil && a.write.unsure.from == a.own.node.ResourceVersion,
-		NoCordon: a.proof.noCordon, Now: time.Now(),
-	}
-	for _, r := range a.rules {
-		in.Rules[r.Name] = r.known
-	}
-	return in
 }

@@ -4,122 +4,149 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/taintd/taintd/internal/cluster"
 	"github.com/taintd/taintd/internal/config"
+	"github.com/taintd/taintd/internal/drain"
+	"github.com/taintd/taintd/internal/retry"
 	"github.com/taintd/taintd/internal/state"
+	"github.com/taintd/taintd/pkg/taint"
 )
 
-const (
-	drainHint  = "drain needs more rights; apply deploy/drain.yaml"
-	cordonHint = "cordon needs more rights; apply deploy/drain.yaml"
-)
+var errCordon = errors.New("cordon needs more rights; apply deploy/drain.yaml")
 
-// proof shows by server-side dry runs that all the configuration's writes are
+// prover shows by server-side dry runs that all the configuration's writes are
 // allowed. Until it passes the agent is not ready, so a forbidden change stops
 // a rollout at its first node instead of failing at the first fault.
-type proof struct {
+type prover struct {
+	config    *config.Config
+	rehearsal Cluster
+	random    *rand.Rand
+
 	passed, busy bool
 	noCordon     bool
-	retry        backoff
+	retry        retry.Backoff
 }
 
-var errCordon = errors.New(cordonHint)
+func newProver(c *config.Config, rehearsal Cluster, random *rand.Rand) *prover {
+	return &prover{config: c, rehearsal: rehearsal, random: random}
+}
 
-func (a *Agent) prove(ctx context.Context) {
-	p := &a.proof
-	if p.passed || p.busy || !a.reached(p.retry.until) {
-		return
+func (p *prover) restart() { p.passed = false }
+
+// doubt asks for a new proof if a real write was denied.
+func (p *prover) doubt(err error) {
+	if cluster.Denied(err) {
+		p.restart()
+	}
+}
+
+// start returns the proof that is due, or else when to call it again.
+func (p *prover) start(node *corev1.Node, now time.Time) (job *proof, wake time.Time) {
+	switch {
+	case p.passed || p.busy:
+		return nil, time.Time{}
+	case now.Before(p.retry.Until()):
+		return nil, p.retry.Until()
 	}
 	p.busy = true
-	node := a.own.node
-	a.workers.Go(func() {
-		err := a.rehearse(ctx, node)
-		a.post(ctx, func() {
-			p.busy, p.passed = false, err == nil
-			// A real write may be denied where its rehearsal is not, and each
-			// denial asks for a new proof; so success starts no fresh backoff.
-			p.retry.fail(err, a.random)
-			if err == nil || denied(err) {
-				p.noCordon = errors.Is(err, errCordon)
-			}
-			if !apierrors.IsConflict(err) {
-				a.note(topicProof, err)
-			}
-		})
-	})
+	return &proof{config: p.config, rehearsal: p.rehearsal, node: node}, time.Time{}
 }
 
-func (a *Agent) rehearse(ctx context.Context, node *corev1.Node) error {
-	if err := a.rehearsePatch(ctx, node, a.changeEverything); err != nil {
-		return err
+func (p *prover) finish(r rehearsed) {
+	p.busy, p.passed = false, r.err == nil
+	// A real write may be denied where its rehearsal is not, and each denial
+	// asks for a new proof; so success starts no fresh backoff.
+	p.retry.Fail(r.err, p.random)
+	if r.err == nil || cluster.Denied(r.err) {
+		p.noCordon = errors.Is(r.err, errCordon)
 	}
-	if slices.ContainsFunc(a.Config.Rules, func(r config.Rule) bool { return r.Cordon }) {
-		err := a.rehearsePatch(ctx, node, func(next *corev1.Node) { next.Spec.Unschedulable = !next.Spec.Unschedulable })
-		if denied(err) {
-			return fmt.Errorf("%w: %w", errCordon, err)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	condition := corev1.NodeCondition{Type: state.ConditionType(a.Config.Rules[0].Name), Status: corev1.ConditionUnknown, Reason: "DryRun"}
-	if _, err := a.Rehearsal.PatchConditions(ctx, node, []corev1.NodeCondition{condition}, nil); err != nil {
-		return err
-	}
-	if len(a.Config.Budgets) > 0 {
-		if _, err := a.Rehearsal.CreateLease(ctx, a.Config.Budgets[0].Lease(node, "dry-run", 0)); err != nil && !apierrors.IsAlreadyExists(err) {
-			return err
-		}
-	}
-	if !slices.ContainsFunc(a.Config.Rules, func(r config.Rule) bool { return r.Drain }) {
-		return nil
-	}
-	_, err := a.Rehearsal.CachedPods(ctx, node.Name)
-	if err == nil {
-		// Rights are checked first, so "not found" means "allowed".
-		err = a.Rehearsal.Evict(ctx, &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: metav1.NamespaceDefault, Name: "taintd-dry-run", UID: node.UID}})
-	}
-	if apierrors.IsNotFound(err) {
-		return nil
-	}
-	return withHint(err, drainHint)
 }
 
-func (a *Agent) rehearsePatch(ctx context.Context, node *corev1.Node, change func(*corev1.Node)) error {
-	for conflicts := 0; ; conflicts++ {
-		next := node.DeepCopy()
+// proof is one round of dry runs, ready to run in a goroutine of its own.
+type proof struct {
+	config    *config.Config
+	rehearsal Cluster
+	node      *corev1.Node
+}
+
+func (p proof) run(ctx context.Context) rehearsed {
+	for _, step := range []func(context.Context) error{p.writeNode, p.cordon, p.writeCondition, p.claim, p.drain} {
+		if err := step(ctx); err != nil {
+			return rehearsed{err}
+		}
+	}
+	return rehearsed{}
+}
+
+func (p proof) patch(ctx context.Context, change func(*corev1.Node)) error {
+	_, err := cluster.EditNode(ctx, p.rehearsal, p.node, func(next *corev1.Node) (bool, error) {
 		change(next)
-		_, err := a.Rehearsal.PatchNode(ctx, node, next)
-		if !apierrors.IsConflict(err) || conflicts == quickConflicts {
-			return err
-		}
-		if node, err = a.Rehearsal.GetNode(ctx, node.Name); err != nil {
-			return err
-		}
+		return true, nil
+	})
+	return err
+}
+
+func (p proof) writeNode(ctx context.Context) error { return p.patch(ctx, p.changeEverything) }
+
+func (p proof) cordon(ctx context.Context) error {
+	if !slices.ContainsFunc(p.config.Rules, func(r config.Rule) bool { return r.Cordon }) {
+		return nil
 	}
+	err := p.patch(ctx, func(next *corev1.Node) { next.Spec.Unschedulable = !next.Spec.Unschedulable })
+	if cluster.Denied(err) {
+		return fmt.Errorf("%w: %w", errCordon, err)
+	}
+	return err
+}
+
+func (p proof) writeCondition(ctx context.Context) error {
+	condition := corev1.NodeCondition{Type: state.ConditionType(p.config.Rules[0].Name), Status: corev1.ConditionUnknown, Reason: "DryRun"}
+	_, err := p.rehearsal.PatchConditions(ctx, p.node, []corev1.NodeCondition{condition}, nil)
+	return err
+}
+
+func (p proof) claim(ctx context.Context) error {
+	if len(p.config.Budgets) == 0 {
+		return nil
+	}
+	_, err := p.rehearsal.CreateLease(ctx, p.config.Budgets[0].Lease(p.node, "dry-run", 0))
+	if apierrors.IsAlreadyExists(err) {
+		return nil
+	}
+	return err
+}
+
+func (p proof) drain(ctx context.Context) error {
+	if !slices.ContainsFunc(p.config.Rules, func(r config.Rule) bool { return r.Drain }) {
+		return nil
+	}
+	return drain.Rehearse(ctx, p.rehearsal, p.node)
 }
 
 // changeEverything adds each configured taint and label, or removes it if it is
 // there: a policy sees nothing in a write that changes nothing.
-func (a *Agent) changeEverything(node *corev1.Node) {
-	taints := a.Config.Taints()
-	if a.Config.StartupTaint != nil {
-		taints = append(taints, *a.Config.StartupTaint)
+func (p proof) changeEverything(node *corev1.Node) {
+	taints := p.config.Taints()
+	if p.config.StartupTaint != nil {
+		taints = append(taints, *p.config.StartupTaint)
 	}
 	for _, t := range taints {
-		if i := slices.IndexFunc(node.Spec.Taints, func(other corev1.Taint) bool { return other.MatchTaint(&t) }); i >= 0 {
-			node.Spec.Taints = slices.Delete(node.Spec.Taints, i, i+1)
+		if taint.Occupied(node.Spec.Taints, t) {
+			node.Spec.Taints = taint.Without(node.Spec.Taints, t)
 		} else {
 			node.Spec.Taints = append(node.Spec.Taints, t)
 		}
 	}
 	present := node.DeepCopy().Labels
-	for _, r := range a.Config.Rules {
+	for _, r := range p.config.Rules {
 		if r.Label == nil {
 			continue
 		}
@@ -130,11 +157,4 @@ func (a *Agent) changeEverything(node *corev1.Node) {
 		}
 	}
 	metav1.SetMetaDataAnnotation(&node.ObjectMeta, state.Annotation, "dry run")
-}
-
-func withHint(err error, hint string) error {
-	if denied(err) {
-		return fmt.Errorf("%s: %w", hint, err)
-	}
-	return err
 }

@@ -2,186 +2,140 @@ package agent
 
 import (
 	"context"
+	"math/rand/v2"
 	"net/http"
 	"slices"
-	"strings"
 	"time"
 
-	"golang.org/x/time/rate"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
+	"github.com/taintd/taintd/internal/cluster"
 	"github.com/taintd/taintd/internal/plan"
+	"github.com/taintd/taintd/internal/retry"
 	"github.com/taintd/taintd/internal/state"
 	"github.com/taintd/taintd/pkg/taint"
 )
 
-// nodeWriter is the state of the one synchronous job.
-type nodeWriter struct {
+const (
+	// quickConflicts are retried at once, and in silence: they are routine.
+	quickConflicts = 10
+	conflictWait   = 100 * time.Millisecond
+)
+
+// writer makes the calls that the loop waits for. It never resends: after a
+// conflict or an unknown outcome the loop reads the Node and plans afresh.
+type writer struct {
+	store  cluster.NodeStore
+	random *rand.Rand
+
 	// stale means that the Node must be read before it is written.
 	stale     bool
 	conflicts int
-	retry     backoff
+	retry     retry.Backoff
+	pace      retry.Pace
 	// unsure is the last write, while nobody knows whether it landed.
-	unsure *attempt
+	unsure *plan.Plan
 	// decided is when the taints came to differ from the plan, or zero.
 	decided time.Time
-	repairs repairLimit
 }
 
-type attempt struct {
-	from string // the version that it was made against
-	plan plan.Plan
+func newWriter(store cluster.NodeStore, random *rand.Rand) *writer {
+	return &writer{store: store, random: random, pace: retry.NewPace()}
 }
 
-// repairLimit paces writes that no verdict asked for, so that a controller
-// that undoes them does not start a fight at the speed of the network.
-type repairLimit struct {
-	limiter *rate.Limiter
-	// news is true if a verdict changed since the last write.
-	news bool
+// hurry is for a verdict that has changed. A new decision does not wait out an
+// old failure, though one attempt is all that it gets.
+func (w *writer) hurry() {
+	w.pace.Exempt()
+	w.retryNow()
 }
 
-func newRepairLimit() repairLimit { return repairLimit{limiter: rate.NewLimiter(2, 30)} }
+func (w *writer) retryNow() { w.retry.Postpone(0) }
 
-func (l *repairLimit) allows(a *Agent) bool {
-	if l.news || l.limiter.Tokens() >= 1 {
-		return true
-	}
-	return a.reached(time.Now().Add(time.Second / 2))
-}
+// distrust has the Node read before the next write.
+func (w *writer) distrust() { w.stale = true }
 
-func (l *repairLimit) spend() {
-	if !l.news {
-		l.limiter.Allow()
-	}
-	l.news = false
-}
-
-// converge makes one call towards the plan, and reports whether it did.
-func (a *Agent) converge(ctx context.Context, p plan.Plan) bool {
-	w := &a.write
-	if !slices.ContainsFunc(p.Changes, func(c plan.Change) bool { return c.Kind == plan.TaintKind }) {
+// consider starts or stops the clock of the reaction.
+func (w *writer) consider(p plan.Plan, now time.Time) {
+	if !p.ChangesTaints() {
 		w.decided = time.Time{}
 	} else if w.decided.IsZero() {
-		w.decided = time.Now()
+		w.decided = now
 	}
-	if !a.reached(w.retry.until) || !w.stale && !w.repairs.allows(a) {
-		return false
+}
+
+// reaction stops that clock. It is zero if no taint was to change.
+func (w *writer) reaction() (took time.Duration) {
+	if !w.decided.IsZero() {
+		took = time.Since(w.decided)
 	}
-	var err error
+	w.decided = time.Time{}
+	return took
+}
+
+// due is when the next call may be made.
+func (w *writer) due(now time.Time) time.Time {
 	if w.stale {
-		err = a.reread(ctx)
-	} else {
-		err = a.patch(ctx, p)
+		return w.retry.Until()
 	}
-	if err != nil && ctx.Err() == nil {
-		a.note(topicWrite, err)
-		w.retry.fail(err, a.random)
-	}
-	return true
+	return retry.Later(w.retry.Until(), w.pace.Until(now))
 }
 
-func (a *Agent) reread(ctx context.Context) error {
-	node, err := a.Cluster.GetNode(ctx, a.NodeName)
-	if apierrors.IsNotFound(err) {
-		node, err = nil, nil
-	}
-	if err == nil {
-		a.write.stale = false
-		a.accept(node)
-	}
-	return err
-}
+// rest is for a Node that needs no write.
+func (w *writer) rest() { w.retry.Reset() }
 
-// quickConflicts are retried at once, and in silence: they are routine.
-const quickConflicts = 10
-
-func (a *Agent) patch(ctx context.Context, p plan.Plan) error {
-	w, old := &a.write, a.own.node
-	node, err := a.Cluster.PatchNode(ctx, old, p.Node)
-	code := statusCode(err)
+// reread returns nil if there is no such Node.
+func (w *writer) reread(ctx context.Context, name string) (*corev1.Node, error) {
+	node, err := w.store.GetNode(ctx, name)
 	switch {
+	case apierrors.IsNotFound(err):
+		node = nil
+	case err != nil:
+		w.retry.Fail(err, w.random)
+		return nil, err
+	}
+	w.stale = false
+	return node, nil
+}
+
+// patch returns the server's reply. After a conflict there is none, and no error.
+func (w *writer) patch(ctx context.Context, old *corev1.Node, p plan.Plan) (*corev1.Node, error) {
+	node, err := w.store.PatchNode(ctx, old, p.Node)
+	switch code := cluster.StatusCode(err); {
 	case err == nil:
-		w.conflicts, w.unsure, w.retry = 0, nil, backoff{}
-		w.repairs.spend()
-		a.note(topicWrite, nil)
-		a.landed(p)
-		a.accept(node)
+		w.conflicts, w.unsure = 0, nil
+		w.retry.Reset()
+		w.pace.Spend()
+		return node, nil
 	case code == http.StatusConflict || code == http.StatusNotFound:
 		w.stale = true
-		if w.conflicts++; w.conflicts > quickConflicts {
-			w.retry.until = time.Now().Add(jitter(firstRetry, a.random))
+		w.conflicts++
+		if w.conflicts > quickConflicts {
+			w.retry.Postpone(retry.Jitter(conflictWait, w.random))
 		}
-		return nil
-	case denied(err):
-		a.proof.passed = false
+		return nil, nil
 	case code/100 != 4:
-		w.stale, w.unsure = true, &attempt{from: old.ResourceVersion, plan: p}
+		w.stale, w.unsure = true, &p
 	}
-	return err
+	w.retry.Fail(err, w.random)
+	return nil, err
 }
 
-// resolveUnsure learns from a new version of the Node whether the last write
+// mayStillLand reports whether an unsure write was made against this version.
+func (w *writer) mayStillLand(node *corev1.Node) bool {
+	return w.unsure != nil && w.unsure.Node.ResourceVersion == node.ResourceVersion
+}
+
+// resolve learns from a new version of the Node whether the unsure write
 // landed. Either way it cannot land any more.
-func (a *Agent) resolveUnsure() {
-	unsure, node := a.write.unsure, a.own.node
-	if unsure == nil || unsure.from == node.ResourceVersion {
-		return
+func (w *writer) resolve(node *corev1.Node) (p plan.Plan, landed bool) {
+	if w.unsure == nil || w.mayStillLand(node) {
+		return plan.Plan{}, false
 	}
-	a.write.unsure = nil
-	missed := slices.ContainsFunc(unsure.plan.Changes, func(c plan.Change) bool {
+	p, w.unsure = *w.unsure, nil
+	missed := slices.ContainsFunc(p.Changes, func(c plan.Change) bool {
 		return c.Kind == plan.TaintKind && c.Added != taint.Contains(node.Spec.Taints, c.Taint)
 	})
-	if !missed && node.Annotations[state.Annotation] == unsure.plan.Node.Annotations[state.Annotation] {
-		a.landed(unsure.plan)
-	}
-}
-
-// settled is for a Node that needs no write. It reports whether that is news.
-func (a *Agent) settled() bool {
-	_, failing := a.troubles[topicWrite]
-	a.write.decided, a.write.retry = time.Time{}, backoff{}
-	a.note(topicWrite, nil)
-	return failing
-}
-
-func (a *Agent) landed(p plan.Plan) {
-	a.own.state, a.own.text = p.State, p.Node.Annotations[state.Annotation]
-	if !a.write.decided.IsZero() {
-		a.Metrics.Reacted(time.Since(a.write.decided))
-		a.write.decided = time.Time{}
-	}
-	for _, c := range p.Changes {
-		op, verb, kind := "remove", "Removed", corev1.EventTypeNormal
-		if c.Added {
-			op, verb, kind = "add", "Added", a.eventType(c.Rules)
-		}
-		if c.Kind == plan.TaintKind {
-			a.Metrics.TaintChanged(c.Taint.Key, string(c.Taint.Effect), op)
-		}
-		why := a.why(c.Rules)
-		a.Log.Info("changed the Node", "op", op, string(c.Kind), c.What, "why", why)
-		reason := strings.ToUpper(string(c.Kind[:1])) + string(c.Kind[1:]) + verb
-		a.event(p.Node, kind, reason, strings.TrimSuffix(verb+" "+string(c.Kind)+" "+c.What+"; "+why, "; "))
-	}
-}
-
-// why gives the present word of each rule.
-func (a *Agent) why(rules []string) string {
-	var words []string
-	for _, name := range rules {
-		r := a.rule(name)
-		switch {
-		case r == nil:
-			words = append(words, "rule "+name+" no longer exists")
-		case !r.selected:
-			words = append(words, "rule "+name+" no longer selects this node")
-		case state.Ignored(a.own.node, name):
-			words = append(words, "rule "+name+" is ignored")
-		default:
-			words = append(words, strings.TrimSuffix("rule "+name+": "+r.known.Message, ": "))
-		}
-	}
-	return strings.Join(words, "; ")
+	return p, !missed && node.Annotations[state.Annotation] == p.Node.Annotations[state.Annotation]
 }

@@ -62,6 +62,9 @@ type Rule struct {
 // Label is a Node label.
 type Label struct{ Key, Value string }
 
+// String is key=value.
+func (l Label) String() string { return l.Key + "=" + l.Value }
+
 // Probe is a probe with its options checked.
 type Probe struct {
 	Kind string

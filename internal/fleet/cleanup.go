@@ -108,7 +108,7 @@ func (c Cleanup) clean(ctx context.Context, name string) (removed []string, err 
 	if err != nil {
 		return nil, err
 	}
-	node, err = edit(ctx, c.Client, node, func(next *corev1.Node) (changed bool, err error) {
+	node, err = cluster.EditNode(ctx, c.Client, node, func(next *corev1.Node) (changed bool, err error) {
 		removed, err = c.strip(next)
 		return len(removed) > 0 && !c.DryRun, err
 	})

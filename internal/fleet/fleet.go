@@ -47,22 +47,3 @@ func checkRule(node *corev1.Node, s state.State, rule string) error {
 		return fmt.Errorf("%w rule %q: node %s has %s", ErrUnknown, rule, node.Name, strings.Join(known, ", "))
 	}
 }
-
-// edit applies change to a Node, reading it again after each conflict. change
-// reports whether there is anything to write.
-func edit(ctx context.Context, c *cluster.Client, node *corev1.Node, change func(*corev1.Node) (bool, error)) (*corev1.Node, error) {
-	const attempts = 20
-	for attempt := 1; ; attempt++ {
-		next := node.DeepCopy()
-		if changed, err := change(next); err != nil || !changed {
-			return node, err
-		}
-		patched, err := c.PatchNode(ctx, node, next)
-		if !apierrors.IsConflict(err) || attempt == attempts {
-			return patched, err
-		}
-		if node, err = c.GetNode(ctx, node.Name); err != nil {
-			return nil, err
-		}
-	}
-}

@@ -22,7 +22,7 @@ func Reset(ctx context.Context, c *cluster.Client, name, rule string) (map[strin
 		return nil, err
 	}
 	forgotten := map[string]health.Facts{}
-	_, err = edit(ctx, c, node, func(next *corev1.Node) (bool, error) {
+	_, err = cluster.EditNode(ctx, c, node, func(next *corev1.Node) (bool, error) {
 		stored, err := state.Of(next)
 		if errors.Is(err, state.ErrAbsent) {
 			return false, errors.New("no agent has run on this node, so it remembers nothing")

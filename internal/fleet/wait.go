@@ -12,6 +12,7 @@ import (
 
 	"github.com/taintd/taintd/internal/cluster"
 	"github.com/taintd/taintd/internal/pods"
+	"github.com/taintd/taintd/internal/retry"
 	"github.com/taintd/taintd/internal/state"
 	"github.com/taintd/taintd/internal/text"
 )
@@ -26,17 +27,13 @@ const (
 	Clear   Goal = "clear"
 )
 
-const (
-	pollFirst = 100 * time.Millisecond
-	pollLast  = 2 * time.Second
-)
-
 // Wait blocks until a rule has reached the goal on a node, and tells progress
 // what is left whenever that changes. It rides out an API server that does not
 // answer. It reads only the Node and its pods, as a kubelet may.
 func Wait(ctx context.Context, c *cluster.Client, name, rule string, goal Goal, progress func(left string)) error {
 	last, admitted := "the API server has not answered", false
-	for delay := pollFirst; ; delay = min(2*delay, pollLast) {
+	poll := retry.Backoff{Last: 2 * time.Second}
+	for {
 		left, err := whatIsLeft(ctx, c, name, rule, goal)
 		// A restarting API server denies everything for a moment.
 		denied := (apierrors.IsForbidden(err) || apierrors.IsUnauthorized(err)) && !admitted
@@ -50,12 +47,11 @@ func Wait(ctx context.Context, c *cluster.Client, name, rule string, goal Goal, 
 			left = err.Error()
 		}
 		if left != last && ctx.Err() == nil {
-			last, delay = left, pollFirst
+			last = left
+			poll.Reset()
 			progress(left)
 		}
-		select {
-		case <-time.After(delay):
-		case <-ctx.Done():
+		if !retry.Sleep(ctx, poll.Next()) {
 			return fmt.Errorf("%w: %s is not %s: %s", context.Cause(ctx), name, goal, last)
 		}
 	}

@@ -13,70 +13,110 @@ import (
 	"github.com/taintd/taintd/internal/state"
 	"github.com/taintd/taintd/internal/text"
 	"github.com/taintd/taintd/pkg/health"
+	"github.com/taintd/taintd/pkg/taint"
 )
 
-// Conditions returns those to write and to remove, for a plan that has nothing
-// left to write. A change of message alone is no reason to write.
-func Conditions(in Input, p Plan) (set []corev1.NodeCondition, remove []corev1.NodeConditionType) {
-	existing := state.Conditions(in.Node)
+// Conditions are those to write and to remove. A change of message alone is no
+// reason to write.
+type Conditions struct {
+	Set    []corev1.NodeCondition
+	Remove []corev1.NodeConditionType
+	// Events are announced once the write has landed. They cover what no
+	// Change reports.
+	Events []Event
+}
+
+// Event is what a Kubernetes Event says.
+type Event struct {
+	Warning         bool
+	Reason, Message string
+}
+
+// Empty reports whether there is nothing to write.
+func (c Conditions) Empty() bool { return len(c.Set)+len(c.Remove) == 0 }
+
+func (p *planner) planConditions() {
+	existing, next := state.Conditions(p.Node), &p.plan.Conditions
 	for _, name := range slices.Sorted(maps.Keys(existing)) {
-		if !p.Rules[name].selected {
-			remove = append(remove, existing[name].Type)
+		if r := p.Config.Rule(name); r == nil || !Selects(r, p.Node) {
+			next.Remove = append(next.Remove, existing[name].Type)
 		}
 	}
-	for i := range in.Config.Rules {
-		r := &in.Config.Rules[i]
-		old, exists := existing[r.Name]
-		now, out := in.Rules[r.Name], p.Rules[r.Name]
-		undecided := now.Verdict == "" || out.awaiting && !out.refused || exists && out.Phase == rule.Pending ||
-			r.Drain && out.Standing && now.Confirmed() && now.Drain == nil && old.Status == corev1.ConditionTrue
-		if !out.selected || undecided {
+	for _, d := range p.decisions {
+		old, exists := existing[d.Name]
+		if !d.selected || p.undecided(d, old, exists) {
 			continue
 		}
-		c := condition(in, r, out)
+		c := p.condition(d)
 		if c.Status == old.Status && c.Reason == old.Reason {
 			continue
 		}
-		c.Type, c.Message = state.ConditionType(r.Name), text.Clean(c.Message)
-		c.LastHeartbeatTime, c.LastTransitionTime = metav1.NewTime(in.Now), metav1.NewTime(in.Now)
+		c.Type, c.Message = state.ConditionType(d.Name), text.Clean(c.Message)
+		c.LastHeartbeatTime, c.LastTransitionTime = metav1.NewTime(p.Now), metav1.NewTime(p.Now)
 		if c.Status == old.Status {
 			c.LastTransitionTime = old.LastTransitionTime
 		}
-		set = append(set, c)
+		next.Set = append(next.Set, c)
+		next.Events = append(next.Events, conditionEvents(d.Rule, old, c)...)
 	}
-	return set, remove
 }
 
-func condition(in Input, r *config.Rule, out Outcome) corev1.NodeCondition {
-	now := in.Rules[r.Name]
+// undecided reports whether an answer is due so soon that the condition waits.
+func (p *planner) undecided(d *decision, old corev1.NodeCondition, exists bool) bool {
+	_, drains := p.plan.Drains[d.Name]
+	return d.life.Verdict == "" ||
+		d.awaiting && !d.refused ||
+		exists && d.Phase == rule.Pending ||
+		drains && d.Progress == nil && old.Status == corev1.ConditionTrue
+}
+
+func (p *planner) condition(d *decision) corev1.NodeCondition {
+	reason, message := d.life.Last.Reason, d.life.Last.Message
 	is := func(status corev1.ConditionStatus, reason, message string) corev1.NodeCondition {
 		return corev1.NodeCondition{Status: status, Reason: reason, Message: message}
 	}
 	const yes, no = corev1.ConditionTrue, corev1.ConditionFalse
 	switch {
-	case out.Phase == rule.Ignored:
+	case d.Phase == rule.Ignored:
 		return is(no, state.ReasonIgnored, "the annotation "+state.IgnoreAnnotation+" names this rule")
-	case out.Phase == rule.Pending:
-		return is(no, state.ReasonPending, fmt.Sprintf("fires if this lasts %s: %s", r.For, now.Message))
-	case !now.Active() && now.Verdict == health.Unknown:
-		return is(corev1.ConditionUnknown, now.Reason, now.Message)
-	case !now.Active():
-		return is(no, now.Reason, now.Message)
-	case now.Verdict == health.Unknown:
-		return is(yes, state.ReasonUnknown, "nothing changes while the probe cannot tell: "+now.Message)
-	case out.Phase == rule.Recovering:
-		return is(yes, state.ReasonRecovering, fmt.Sprintf("clears if this lasts %s: %s", r.ClearAfter, now.Message))
-	case out.Phase == rule.Held && out.awaiting:
-		return is(yes, state.ReasonClaimFailed, now.Message+"; "+in.SlotError)
-	case out.Phase == rule.Held:
-		return is(yes, state.ReasonHeld, fmt.Sprintf("budget %q has no free slot; %s", r.Budget.Name, now.Message))
-	case r.Taint != nil && !out.Standing && occupies(in.Node.Spec.Taints, *r.Taint):
-		return is(yes, state.ReasonTaintTaken, fmt.Sprintf("somebody else set %s with another value; %s", r.Taint.Key, now.Message))
-	case now.Drain != nil && now.Drain.Blocked != "":
-		return is(yes, state.ReasonDrainBlocked, now.Drain.Blocked)
-	case now.Drain != nil && now.Drain.Remaining == 0:
-		return is(yes, state.ReasonDrained, now.Message)
+	case d.Phase == rule.Pending:
+		return is(no, state.ReasonPending, fmt.Sprintf("fires if this lasts %s: %s", d.For, message))
+	case !d.life.Active() && d.life.Verdict == health.Unknown:
+		return is(corev1.ConditionUnknown, reason, message)
+	case !d.life.Active():
+		return is(no, reason, message)
+	case d.life.Verdict == health.Unknown:
+		return is(yes, state.ReasonUnknown, "nothing changes while the probe cannot tell: "+message)
+	case d.Phase == rule.Recovering:
+		return is(yes, state.ReasonRecovering, fmt.Sprintf("clears if this lasts %s: %s", d.ClearAfter, message))
+	case d.Phase == rule.Held && d.awaiting:
+		return is(yes, state.ReasonClaimFailed, message+"; "+p.SlotError)
+	case d.Phase == rule.Held:
+		return is(yes, state.ReasonHeld, fmt.Sprintf("budget %q has no free slot; %s", d.Budget.Name, message))
+	case d.Taint != nil && !d.Standing && taint.Occupied(p.Node.Spec.Taints, *d.Taint):
+		return is(yes, state.ReasonTaintTaken, fmt.Sprintf("somebody else set %s with another value; %s", d.Taint.Key, message))
+	case d.Progress != nil && d.Progress.Blocked != "":
+		return is(yes, state.ReasonDrainBlocked, d.Progress.Blocked)
+	case d.Progress != nil && d.Progress.Drained():
+		return is(yes, state.ReasonDrained, message)
 	default:
-		return is(yes, now.Reason, now.Message)
+		return is(yes, reason, message)
+	}
+}
+
+func conditionEvents(r *config.Rule, old, c corev1.NodeCondition) []Event {
+	was, is := old.Status == corev1.ConditionTrue, c.Status == corev1.ConditionTrue
+	message := fmt.Sprintf("rule %s: %s", r.Name, c.Message)
+	switch {
+	case c.Reason == state.ReasonDrainBlocked:
+		return []Event{{Warning: true, Reason: c.Reason, Message: message}}
+	case c.Reason == state.ReasonDrained:
+		return []Event{{Reason: c.Reason, Message: message}}
+	case r.Taint != nil || was == is:
+		return nil
+	case is:
+		return []Event{{Warning: r.Severity == config.Warning, Reason: "RuleFiring", Message: message}}
+	default:
+		return []Event{{Reason: "RuleCleared", Message: message}}
 	}
 }

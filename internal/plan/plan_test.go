@@ -40,19 +40,13 @@ func (b *bench) restart(rules string) {
 	if b.Config, err = config.Parse("test", []byte(source)); err != nil {
 		b.Fatal(err)
 	}
-	b.State, b.Rules = Inherit(b.Config, b.State), map[string]Rule{}
-	for _, r := range b.Config.Rules {
-		b.Rules[r.Name] = Rule{State: rule.State{Phase: rule.OK}}
-		if b.State.Rules[r.Name].Active() {
-			b.Rules[r.Name] = Rule{State: rule.State{Phase: rule.Firing}}
-		}
-	}
+	b.State = Inherit(b.Config, b.State)
+	b.Lives = NewLives(b.Config).Resume(b.State).Select(b.Config, b.Node)
 }
 
 func (b *bench) report(name string, v health.Verdict) *bench {
-	r := b.Rules[name]
-	r.State = r.Next(v, b.Config.Rule(name).Policy, b.Now)
-	b.Rules[name] = r
+	life := b.Lives[name]
+	b.Lives[name] = life.Observe(rule.Check{Result: health.Result{Verdict: v}, Epoch: life.Epoch, At: b.Now}, b.Config.Rule(name).Policy)
 	return b
 }
 
@@ -81,14 +75,7 @@ func (b *bench) want(taints string) Plan {
 	if rest.Write {
 		b.Fatalf("a second pass writes again:\n%s\n%s", b.State.Encode(), rest.State.Encode())
 	}
-	for name, r := range b.Rules {
-		if !rest.Rules[name].Standing {
-			r.Standing = time.Time{}
-		} else if r.Standing.IsZero() {
-			r.Standing = b.Now
-		}
-		b.Rules[name] = r
-	}
+	b.Lives, b.Before = rest.Lives, rest.Outcomes
 	return rest
 }
 
@@ -151,8 +138,8 @@ func TestWhichLeasesBackATaint(t *testing.T) {
 func TestASoftTaintIsNotAnotherRulesRealOne(t *testing.T) {
 	b := newBench(t, "{name: a, taint: k:NoSchedule, budget: b}, {name: c, taint: k:PreferNoSchedule, budget: b}").refuse()
 	b.report("a", health.Firing).want("k:PreferNoSchedule")
-	if p := b.report("c", health.Firing).want("k:PreferNoSchedule"); p.Rules["c"].Phase != rule.Held || p.Slots.Claims[0].Overflow {
-		t.Errorf("rule c is %s, with the claims %+v", p.Rules["c"].Phase, p.Slots.Claims)
+	if p := b.report("c", health.Firing).want("k:PreferNoSchedule"); p.Outcomes["c"].Phase != rule.Held || p.Slots.Claims[0].Overflow {
+		t.Errorf("rule c is %s, with the claims %+v", p.Outcomes["c"].Phase, p.Slots.Claims)
 	}
 }
 

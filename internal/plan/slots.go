@@ -39,19 +39,20 @@ func (p *planner) backed(b *slot.Budget) bool {
 	return len(slots) > 0 && slots[0].After == p.Node.ResourceVersion
 }
 
-// needSlot is told whether the rule's real taint is due. It can be even on a
-// node that the rule holds, through an escalation or a former taint.
-func (p *planner) needSlot(r *config.Rule, out *Outcome, holds, due bool) {
-	now, pool := p.Rules[r.Name], r.Budget.Pool(p.Node)
+// needSlot keeps or asks for the rule's slot. Its real taint can be due even on
+// a node that it holds, through an escalation or a former taint.
+func (p *planner) needSlot(d *decision) {
+	pool, holds := d.Budget.Pool(p.Node), d.holds
+	due := d.permit.Upkeep() && !d.placed
 	waits := due && !holds
 	_, full := p.View.Full[pool]
-	full = r.Budget.Frozen() || full && len(p.usable(r.Budget)) == 0
-	out.refused = waits && (full || p.SlotError != "")
-	out.awaiting = waits && !full
+	full = !d.permit.New() || full && len(p.usable(d.Budget)) == 0
+	d.refused = waits && (full || p.SlotError != "")
+	d.awaiting = waits && !full
 
-	wants := due && (holds || !r.Budget.Frozen())
+	wants := due && (holds || d.permit.New())
 	// After a restart, a slot is kept until the probe has spoken.
-	if !holds && !wants && now.Verdict != "" {
+	if !holds && !wants && d.life.Verdict != "" {
 		return
 	}
 	if p.pools[pool] == nil {

@@ -27,9 +27,7 @@ type Explanation struct {
 // Explain predicts what happens to each pod once the Node has t beside the
 // taints that it has now. The first to go come first.
 func Explain(node *corev1.Node, t corev1.Taint, all []corev1.Pod, budgets []policyv1.PodDisruptionBudget) []Explanation {
-	taints := append([]corev1.Taint{t}, slices.DeleteFunc(slices.Clone(node.Spec.Taints), func(other corev1.Taint) bool {
-		return other.MatchTaint(&t)
-	})...)
+	taints := append([]corev1.Taint{t}, taint.Without(node.Spec.Taints, t)...)
 	explained := make([]Explanation, len(all))
 	for i := range all {
 		explained[i] = explain(&all[i], taints, budgets)

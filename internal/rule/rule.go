@@ -1,5 +1,6 @@
-// Package rule turns a probe's verdicts into a rule's state. It is pure: time
-// is an argument, and a state moves only on a verdict, so a timer that runs out
+// Package rule holds what a rule knows and remembers: its verdicts, timers and
+// facts, through resets, restarts and changes of selection. It is pure: time is
+// an argument, and a state moves only on a verdict, so a timer that runs out
 // changes nothing until the probe confirms it.
 package rule
 
@@ -40,7 +41,7 @@ type State struct {
 // Active reports whether the rule wants what stands to stay.
 func (s State) Active() bool { return s.Phase == Firing || s.Phase == Recovering }
 
-// Confirmed reports whether the rule may do something new.
+// Confirmed reports whether the rule fires, and its last verdict says so too.
 func (s State) Confirmed() bool { return s.Phase == Firing && s.Verdict == health.Firing }
 
 // Next returns the state after a verdict given at now.

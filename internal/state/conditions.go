@@ -4,6 +4,8 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+
+	"github.com/taintd/taintd/pkg/health"
 )
 
 // The reasons that a condition has in place of its probe's.
@@ -30,6 +32,17 @@ func Conditions(node *corev1.Node) map[string]corev1.NodeCondition {
 	for _, c := range node.Status.Conditions {
 		if rule, ours := strings.CutPrefix(string(c.Type), Prefix); ours {
 			all[rule] = c
+		}
+	}
+	return all
+}
+
+// ForeignConditions returns all other conditions, by type, as probes take them.
+func ForeignConditions(node *corev1.Node) map[string]health.Condition {
+	all := map[string]health.Condition{}
+	for _, c := range node.Status.Conditions {
+		if !strings.HasPrefix(string(c.Type), Prefix) {
+			all[string(c.Type)] = health.Condition{Status: string(c.Status), Reason: c.Reason, Message: c.Message}
 		}
 	}
 	return all

@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/taintd/taintd/pkg/health"
+	"github.com/taintd/taintd/pkg/taint"
 )
 
 // The names that taintd uses on a Node.
@@ -76,6 +77,20 @@ type Record struct {
 // Active reports whether the rule was firing, held or recovering.
 func (r Record) Active() bool { return !r.Since.IsZero() }
 
+// Granted returns Taint as a list of one, or none.
+func (r Record) Granted() []corev1.Taint { return parsed(r.Taint) }
+
+func parsed(text string) []corev1.Taint {
+	if text == "" {
+		return nil
+	}
+	t, err := taint.Parse(text)
+	if err != nil {
+		return nil
+	}
+	return []corev1.Taint{t}
+}
+
 // Owned returns the taints that the agent owns.
 func (s State) Owned() []corev1.Taint {
 	owned := make([]corev1.Taint, len(s.Taints))
@@ -94,6 +109,16 @@ func (s State) TaintsOf(rule string) []corev1.Taint {
 		}
 	}
 	return taints
+}
+
+// RulesOf returns the rules that want the owned taint with t's key and effect.
+func (s State) RulesOf(t corev1.Taint) []string {
+	for _, owned := range s.Taints {
+		if owned.Key == t.Key && owned.Effect == t.Effect {
+			return owned.Rules
+		}
+	}
+	return nil
 }
 
 // Encode returns the annotation's value. Equal states give equal text.

@@ -14,6 +14,15 @@ func Contains(list []corev1.Taint, t corev1.Taint) bool {
 	return i >= 0 && list[i].Value == t.Value
 }
 
+// Occupied reports whether list has a taint with t's key and effect, whatever
+// its value.
+func Occupied(list []corev1.Taint, t corev1.Taint) bool { return index(list, t) >= 0 }
+
+// Without returns a copy of list that lacks t's key and effect.
+func Without(list []corev1.Taint, t corev1.Taint) []corev1.Taint {
+	return slices.DeleteFunc(slices.Clone(list), func(other corev1.Taint) bool { return other.MatchTaint(&t) })
+}
+
 // index finds the taint that takes t's place: a Node has at most one for each
 // key and effect.
 func index(list []corev1.Taint, t corev1.Taint) int {
@@ -41,7 +50,7 @@ func Merge(current, owned, wanted []corev1.Taint, now time.Time) (next, nowOwned
 		next = append(next, t)
 	}
 	for _, t := range wanted {
-		if index(next, t) >= 0 {
+		if Occupied(next, t) {
 			continue
 		}
 		if t.Effect == corev1.TaintEffectNoExecute {

@@ -1,4 +1,4 @@
-package agent
+package probe
 
 import (
 	"context"
@@ -25,7 +25,7 @@ func (p *hungProbe) Check(context.Context, health.Input) health.Result {
 func TestAProbePastItsDeadlineIsUnknownAndNotCalledAgain(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		probe := &hungProbe{release: make(chan struct{})}
-		c := checker{rule: &config.Rule{Probe: config.Probe{Deadline: time.Second}}, probe: probe}
+		c := checker{Probe: config.Probe{Deadline: time.Second}, probe: probe}
 		for range 3 {
 			if r, answered := c.check(t.Context(), health.Input{}); answered || r.Verdict != health.Unknown || probe.calls.Load() != 1 {
 				t.Errorf("got %+v after %d calls", r, probe.calls.Load())

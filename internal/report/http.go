@@ -1,4 +1,4 @@
-package agent
+package report
 
 import (
 	"encoding/json"
@@ -11,31 +11,26 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 )
 
-// Report is the body of /status, and of taintd check -o json.
-type Report struct {
-	Rules []RuleStatus `json:"rules"`
-}
-
 // Server returns the agent's HTTP server. No route runs a probe or waits for
 // the loop.
-func (a *Agent) Server() *http.Server {
+func (r *Reporter) Server() *http.Server {
 	registry := prometheus.NewRegistry()
-	registry.MustRegister(a.Metrics, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	registry.MustRegister(r.metrics, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	mux := http.NewServeMux()
 	// A gzip writer takes a megabyte of memory, to save some 10 kB a scrape.
 	mux.Handle("GET /metrics", promhttp.HandlerFor(registry, promhttp.HandlerOpts{DisableCompression: true, MaxRequestsInFlight: 8}))
 	mux.HandleFunc("GET /status", func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Content-Type", "application/json")
-		_ = json.NewEncoder(w).Encode(Report{a.Status().Rules}) // only the client can make it fail
+		_ = json.NewEncoder(w).Encode(r.Status()) // only the client can make it fail
 	})
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) {
-		if a.Alive() {
+		if r.alive() {
 			answer(w, "")
 		} else {
 			answer(w, "the loop is stuck")
 		}
 	})
-	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) { answer(w, a.Status().NotReady) })
+	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) { answer(w, r.Status().NotReady) })
 	return &http.Server{
 		Handler: mux, MaxHeaderBytes: 16 << 10,
 		ReadHeaderTimeout: 5 * time.Second, ReadTimeout: 10 * time.Second, WriteTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute,

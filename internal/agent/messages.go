@@ -1,0 +1,88 @@
+package agent
+
+import (
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/taintd/taintd/internal/drain"
+	"github.com/taintd/taintd/internal/report"
+	"github.com/taintd/taintd/internal/rule"
+	"github.com/taintd/taintd/internal/slot"
+)
+
+// message is what a worker tells the loop. deliver runs in the loop; it brings
+// the agent's knowledge up to date, and decides nothing.
+type message interface{ deliver(a *Agent) }
+
+// checked is one run of a rule's probe.
+type checked struct {
+	rule  string
+	check rule.Check
+}
+
+func (m checked) deliver(a *Agent) {
+	a.reporter.Checked(m.rule, m.check)
+	before := a.lives[m.rule]
+	after := before.Observe(m.check, a.Config.Rule(m.rule).Policy)
+	a.lives[m.rule] = after
+	if before.Phase != after.Phase || before.Verdict != after.Verdict {
+		a.writer.hurry()
+		a.conditions.Hurry()
+	}
+}
+
+// nodeSeen is a version of the Node from the watch, or nil while there is none.
+type nodeSeen struct {
+	node *corev1.Node
+	// first marks the read with which a watch begins.
+	first bool
+}
+
+func (m nodeSeen) deliver(a *Agent) {
+	a.offer(m.node)
+	if m.first {
+		a.reconnected(m.node)
+	}
+}
+
+// attempted is the result of a job that has nothing else to tell.
+type attempted struct {
+	job report.Job
+	err error
+}
+
+func (m attempted) deliver(a *Agent) { a.troubles.Note(m.job, m.err) }
+
+type drainLooked struct{ drain.Report }
+
+func (m drainLooked) deliver(a *Agent) { a.drains.Take(m.Report) }
+
+type slotsSynced struct{ slot.Done }
+
+func (m slotsSynced) deliver(a *Agent) { a.troubles.Note(report.KeepingSlots, a.slots.Finish(m.Done)) }
+
+type conditionsWritten struct{ report.ConditionsDone }
+
+func (m conditionsWritten) deliver(a *Agent) {
+	a.conditions.Finish(m.ConditionsDone)
+	a.troubles.Note(report.WritingConditions, m.Err)
+	if m.Err != nil {
+		return
+	}
+	if a.own.node != nil {
+		a.offer(m.Node)
+	}
+	for _, e := range m.Events {
+		a.reporter.Record(m.Node, e)
+	}
+}
+
+// rehearsed is the result of a proof.
+type rehearsed struct{ err error }
+
+func (m rehearsed) deliver(a *Agent) {
+	a.prover.finish(m)
+	if !apierrors.IsConflict(m.err) {
+		a.troubles.Note(report.Proving, m.err)
+	}
+}

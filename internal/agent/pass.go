@@ -1,0 +1,147 @@
+package agent
+
+import (
+	"context"
+	"time"
+
+	"github.com/taintd/taintd/internal/drain"
+	"github.com/taintd/taintd/internal/plan"
+	"github.com/taintd/taintd/internal/probe"
+	"github.com/taintd/taintd/internal/report"
+	"github.com/taintd/taintd/internal/retry"
+	"github.com/taintd/taintd/pkg/health"
+)
+
+// nextPass is when one is due: now, at a time, or else only after a message.
+type nextPass struct {
+	now bool
+	at  time.Time
+}
+
+// pass compares what is with what should be, and waits for at most one call.
+func (a *Agent) pass(ctx context.Context) nextPass {
+	if a.own.node == nil {
+		a.steer(ctx, plan.Plan{})
+		a.publish(plan.Plan{})
+		return nextPass{}
+	}
+	p := plan.Make(a.input())
+	a.lives, a.outcomes = p.Lives, p.Outcomes
+	a.reporter.Announce(ctx, p.Transitions)
+	a.steer(ctx, p)
+	a.publish(p)
+
+	var next nextPass
+	switch {
+	case a.own.stored.Unusable != nil:
+	case a.DryRun:
+		next.now = a.pretend(p)
+	default:
+		next = a.carryOut(ctx, p)
+	}
+	next.at = retry.Sooner(next.at, p.Wake)
+	return next
+}
+
+func (a *Agent) input() plan.Input {
+	return plan.Input{
+		Config: a.Config, Node: a.own.node, State: a.own.stored.State,
+		Lives: a.lives, View: a.slots.View(), Drains: a.drains.Progress(), Before: a.outcomes,
+		SlotError: a.troubles[report.KeepingSlots].Message,
+		Fence:     a.writer.mayStillLand(a.own.node),
+		NoCordon:  a.prover.noCordon,
+		ReadOnly:  a.DryRun || a.own.stored.Unusable != nil,
+		Now:       time.Now(),
+	}
+}
+
+// steer makes the probes and the drains follow a plan.
+func (a *Agent) steer(ctx context.Context, p plan.Plan) {
+	for name, life := range a.lives {
+		a.probes[name].Follow(probe.Order{
+			Epoch: life.Epoch, Enabled: life.Selected,
+			Input: health.Input{Facts: life.Facts, Reset: life.Resetting, Active: life.Active(), Conditions: a.own.conditions},
+		})
+	}
+	for _, name := range p.Recheck {
+		a.probes[name].Wake()
+	}
+	a.drains.Follow(ctx, p.Drains, func(ctx context.Context, r drain.Report) { a.post(ctx, drainLooked{r}) })
+}
+
+func (a *Agent) publish(p plan.Plan) {
+	s := report.Snapshot{
+		Node: a.own.real, Plan: p, Lives: a.lives, Owned: a.own.stored.State.Owned(),
+		Troubles: a.troubles, Proved: a.prover.passed || a.DryRun,
+	}
+	if !a.DryRun {
+		s.Slots = a.slots.View().Slots
+	}
+	a.reporter.Publish(s)
+}
+
+// carryOut writes the Node first. Slots and conditions follow once it is right.
+func (a *Agent) carryOut(ctx context.Context, p plan.Plan) nextPass {
+	now := time.Now()
+	proof, proofAt := a.prover.start(a.own.node, now)
+	if proof != nil {
+		a.workers.Go(func() { a.post(ctx, proof.run(ctx)) })
+	}
+
+	a.writer.consider(p, now)
+	if a.writer.stale || p.Write {
+		if due := a.writer.due(now); now.Before(due) {
+			return nextPass{at: retry.Sooner(due, proofAt)}
+		}
+		a.converge(ctx, p)
+		return nextPass{now: true}
+	}
+	a.writer.rest()
+	if a.endTroubles(p) {
+		return nextPass{now: true}
+	}
+
+	slots, slotsAt := a.slots.Start(p.Slots, now)
+	if slots != nil {
+		a.workers.Go(func() { a.post(ctx, slotsSynced{slots.Run(ctx)}) })
+	}
+	conditions, conditionsAt := a.conditions.Start(a.own.node, p.Conditions, now)
+	if conditions != nil {
+		a.workers.Go(func() { a.post(ctx, conditionsWritten{conditions.Run(ctx)}) })
+	}
+	return nextPass{at: retry.Sooner(proofAt, retry.Sooner(slotsAt, conditionsAt))}
+}
+
+// endTroubles is for a plan with nothing to write: a write that is no longer
+// wanted no longer fails. It reports whether that is news.
+func (a *Agent) endTroubles(p plan.Plan) bool {
+	before := len(a.troubles)
+	a.troubles.Note(report.Writing, nil)
+	if p.Conditions.Empty() {
+		a.troubles.Note(report.WritingConditions, nil)
+	}
+	return len(a.troubles) < before
+}
+
+// converge makes one call towards the plan.
+func (a *Agent) converge(ctx context.Context, p plan.Plan) {
+	if a.writer.stale {
+		node, err := a.writer.reread(ctx, a.NodeName)
+		if err == nil {
+			a.accept(node)
+		} else if ctx.Err() == nil {
+			a.troubles.Note(report.Writing, err)
+		}
+		return
+	}
+	node, err := a.writer.patch(ctx, a.own.node, p)
+	switch {
+	case node != nil:
+		a.troubles.Note(report.Writing, nil)
+		a.landed(p)
+		a.accept(node)
+	case err != nil && ctx.Err() == nil:
+		a.troubles.Note(report.Writing, err)
+		a.prover.doubt(err)
+	}
+}

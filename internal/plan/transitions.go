@@ -1,0 +1,65 @@
+package plan
+
+import (
+	"cmp"
+
+	"github.com/taintd/taintd/internal/config"
+	"github.com/taintd/taintd/internal/rule"
+	"github.com/taintd/taintd/pkg/health"
+)
+
+// Step is a sort of thing that happens to a rule.
+type Step int
+
+// The steps of a rule.
+const (
+	ChangedPhase Step = iota
+	CannotTell
+	CanTellAgain
+	WasReset
+	DrainBlocked
+	Drained
+)
+
+// Transition is something that has happened to a rule since the last plan. It
+// is announced at once.
+type Transition struct {
+	Step            Step
+	Rule            string
+	Phase           rule.Phase
+	Reason, Message string
+	Warning         bool
+}
+
+func (p *planner) announce(d *decision) {
+	before := p.Before[d.Name]
+	tell := func(step Step, message string, warning bool) {
+		p.plan.Transitions = append(p.plan.Transitions, Transition{
+			Step: step, Rule: d.Name, Phase: d.Phase, Reason: d.life.Last.Reason, Message: message, Warning: warning,
+		})
+	}
+
+	d.resetToken = d.life.ResetToken
+	if d.resetToken != before.resetToken {
+		tell(WasReset, "", false)
+	}
+
+	d.unknown = d.life.Verdict == health.Unknown || d.life.Verdict == "" && d.selected && before.unknown
+	if d.unknown && !before.unknown {
+		tell(CannotTell, d.life.Last.Message, true)
+	} else if !d.unknown && before.unknown && d.selected {
+		tell(CanTellAgain, "", false)
+	}
+
+	if d.Phase != cmp.Or(before.Phase, rule.OK) {
+		tell(ChangedPhase, d.life.Last.Message, d.Phase == rule.Held || d.Phase == rule.Firing && d.Severity == config.Warning)
+	}
+
+	switch now, was := d.Progress, before.Progress; {
+	case now == nil:
+	case now.Blocked != "" && (was == nil || was.Blocked == ""):
+		tell(DrainBlocked, now.Blocked, true)
+	case now.Drained() && (was == nil || !was.Drained()):
+		tell(Drained, "", false)
+	}
+}

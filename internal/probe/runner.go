@@ -1,0 +1,100 @@
+// Package probe runs probes: at an interval, when they are woken, within a
+// deadline, or just once. It knows nothing of what their verdicts lead to.
+package probe
+
+import (
+	"context"
+	"maps"
+	"sync"
+	"time"
+
+	"github.com/taintd/taintd/internal/config"
+	"github.com/taintd/taintd/internal/rule"
+	"github.com/taintd/taintd/pkg/health"
+)
+
+// Order is the terms on which a probe runs.
+type Order struct {
+	health.Input
+	// Epoch comes back with each check. Within one epoch the Runner carries
+	// Facts and Reset from check to check by itself.
+	Epoch   int
+	Enabled bool
+}
+
+// Runner runs one probe. It keeps going while its caller waits for the API
+// server, so that the caller then acts on the present.
+type Runner struct {
+	checker  checker
+	interval time.Duration
+	woken    chan struct{}
+
+	mu    sync.Mutex
+	order Order
+}
+
+// NewRunner returns a Runner that checks nothing until it has an Order.
+func NewRunner(p config.Probe, interval time.Duration, hostRoot string) *Runner {
+	return &Runner{checker: newChecker(p, hostRoot), interval: interval, woken: make(chan struct{}, 1)}
+}
+
+// Wake asks for a check at once. It does not block.
+func (r *Runner) Wake() {
+	select {
+	case r.woken <- struct{}{}:
+	default:
+	}
+}
+
+// Follow replaces the Order. A new epoch or new conditions bring a check at once.
+func (r *Runner) Follow(o Order) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if o.Epoch == r.order.Epoch {
+		o.Facts, o.Reset = r.order.Facts, r.order.Reset
+	}
+	if o.Epoch != r.order.Epoch || !maps.Equal(o.Conditions, r.order.Conditions) {
+		r.Wake()
+	}
+	r.order = o
+}
+
+// Run reports each check until ctx ends, and then closes the probe.
+func (r *Runner) Run(ctx context.Context, report func(rule.Check)) {
+	ticker := time.NewTicker(r.interval)
+	defer ticker.Stop()
+	defer r.checker.close()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-r.woken:
+		case <-ticker.C:
+		}
+		if o := r.current(); o.Enabled {
+			report(r.check(ctx, o))
+		}
+	}
+}
+
+func (r *Runner) current() Order {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.order
+}
+
+func (r *Runner) check(ctx context.Context, o Order) rule.Check {
+	began := time.Now()
+	o.Wake = r.Wake
+	result, answered := r.checker.check(ctx, o.Input)
+	forgotten := o.Reset && answered
+	if result.Facts == nil && !forgotten {
+		result.Facts = o.Facts
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if answered && r.order.Epoch == o.Epoch {
+		r.order.Facts, r.order.Reset = result.Facts, false
+	}
+	return rule.Check{Result: result, Epoch: o.Epoch, At: time.Now(), Took: time.Since(began), Late: !answered}
+}

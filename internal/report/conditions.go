@@ -1,0 +1,78 @@
+package report
+
+import (
+	"context"
+	"math/rand/v2"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/taintd/taintd/internal/plan"
+	"github.com/taintd/taintd/internal/retry"
+)
+
+// ConditionStore is the API server, as far as conditions need it.
+type ConditionStore interface {
+	PatchConditions(ctx context.Context, node *corev1.Node, set []corev1.NodeCondition, remove []corev1.NodeConditionType) (*corev1.Node, error)
+}
+
+// ConditionWriter turns a plan's conditions into jobs, one at a time. Its
+// methods are for one goroutine.
+type ConditionWriter struct {
+	store  ConditionStore
+	random *rand.Rand
+	busy   bool
+	retry  retry.Backoff
+	pace   retry.Pace
+}
+
+// NewConditionWriter does no I/O.
+func NewConditionWriter(store ConditionStore, random *rand.Rand) *ConditionWriter {
+	return &ConditionWriter{store: store, random: random, pace: retry.NewPace()}
+}
+
+// ConditionJob is one write, ready to run in a goroutine of its own.
+type ConditionJob struct {
+	store      ConditionStore
+	node       *corev1.Node
+	conditions plan.Conditions
+}
+
+// ConditionsDone is a ConditionJob that has run.
+type ConditionsDone struct {
+	// Node is the server's reply, and Events are what is to be said of it.
+	Node   *corev1.Node
+	Events []plan.Event
+	Err    error
+}
+
+// Run makes the write.
+func (j ConditionJob) Run(ctx context.Context) ConditionsDone {
+	node, err := j.store.PatchConditions(ctx, j.node, j.conditions.Set, j.conditions.Remove)
+	if err != nil {
+		return ConditionsDone{Err: err}
+	}
+	return ConditionsDone{Node: node, Events: j.conditions.Events}
+}
+
+// Hurry is for a verdict that has changed.
+func (w *ConditionWriter) Hurry() { w.pace.Exempt() }
+
+// Start returns the job that is due, or else when to call it again.
+func (w *ConditionWriter) Start(node *corev1.Node, c plan.Conditions, now time.Time) (job *ConditionJob, wake time.Time) {
+	if w.busy || c.Empty() {
+		return nil, time.Time{}
+	}
+	if due := retry.Later(w.retry.Until(), w.pace.Until(now)); now.Before(due) {
+		return nil, due
+	}
+	w.busy = true
+	w.pace.Spend()
+	return &ConditionJob{store: w.store, node: node, conditions: c}, time.Time{}
+}
+
+// Finish takes a job's result.
+func (w *ConditionWriter) Finish(d ConditionsDone) {
+	w.busy = false
+	w.retry.Record(d.Err, w.random)
+}

@@ -1,0 +1,61 @@
+package report
+
+import (
+	"cmp"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/taintd/taintd/internal/config"
+	"github.com/taintd/taintd/internal/drain"
+	"github.com/taintd/taintd/internal/slot"
+	"github.com/taintd/taintd/pkg/health"
+	"github.com/taintd/taintd/pkg/metrics"
+	"github.com/taintd/taintd/pkg/taint"
+)
+
+func (r *Reporter) metricsOf(s Snapshot, status Status) metrics.Snapshot {
+	var m metrics.Snapshot
+	for i := range r.config.Rules {
+		m.Rules = append(m.Rules, ruleMetrics(&r.config.Rules[i], s, status.Rules[i]))
+	}
+	ours, taints := slices.Concat(s.Plan.Desired, s.Owned), slices.Clip(r.taints)
+	for _, t := range ours {
+		if !taint.Occupied(taints, t) {
+			taints = append(taints, t) // left from an earlier configuration
+		}
+	}
+	for _, t := range taints {
+		m.Taints = append(m.Taints, metrics.Taint{
+			Key: t.Key, Effect: string(t.Effect), Desired: taint.Occupied(s.Plan.Desired, t), Applied: applied(s.Node, ours, t),
+		})
+	}
+	for _, b := range r.config.Budgets {
+		held := slices.ContainsFunc(s.Slots, func(s slot.Slot) bool { return s.Budget == b.Name })
+		m.Budgets = append(m.Budgets, metrics.Budget{Name: b.Name, SlotHeld: held})
+	}
+	return m
+}
+
+func ruleMetrics(r *config.Rule, s Snapshot, status RuleStatus) metrics.Rule {
+	life := s.Lives[r.Name]
+	m := metrics.Rule{
+		Name: r.Name, Severity: string(r.Severity), State: string(status.State),
+		Unknown: status.Verdict == health.Unknown, ProbeDuration: life.Took, GPUs: (*metrics.GPUs)(life.Last.GPUs),
+	}
+	for _, d := range life.Last.Disks {
+		m.Disks = append(m.Disks, metrics.Disk(d))
+	}
+	if r.Drain {
+		m.PodsRemaining = new(cmp.Or(s.Plan.Outcomes[r.Name].Progress, &drain.Progress{}).Remaining)
+	}
+	return m
+}
+
+// applied counts a foreign taint only while a rule wants its twin, so that
+// desired and applied differ only when the agent is failing.
+func applied(node *corev1.Node, ours []corev1.Taint, t corev1.Taint) bool {
+	return node != nil && slices.ContainsFunc(node.Spec.Taints, func(standing corev1.Taint) bool {
+		return standing.MatchTaint(&t) && slices.ContainsFunc(ours, func(o corev1.Taint) bool { return o.MatchTaint(&t) && o.Value == standing.Value })
+	})
+}

@@ -1,0 +1,74 @@
+// Package report tells what the agent does: in conditions, Events, the log,
+// metrics and HTTP. It decides nothing; what is announced comes from the plan.
+package report
+
+import (
+	"log/slog"
+	"sync/atomic"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/taintd/taintd/internal/config"
+	"github.com/taintd/taintd/internal/plan"
+	"github.com/taintd/taintd/internal/slot"
+	"github.com/taintd/taintd/pkg/metrics"
+)
+
+// Reporter speaks for one agent. Status, Server and SendEvents may be used from
+// any goroutine; all else is for the agent's loop.
+type Reporter struct {
+	config  *config.Config
+	taints  []corev1.Taint // all that the configuration can set
+	log     *slog.Logger
+	metrics *metrics.Exporter
+
+	status atomic.Pointer[Status]
+	// busySince is when the loop last stopped waiting, or nil while it waits.
+	busySince atomic.Pointer[time.Time]
+	events    chan *corev1.Event
+	// logged are the troubles as the log last had them.
+	logged Troubles
+}
+
+// New does no I/O.
+func New(c *config.Config, log *slog.Logger, m *metrics.Exporter) *Reporter {
+	return &Reporter{config: c, taints: c.Taints(), log: log, metrics: m, events: make(chan *corev1.Event, 64)}
+}
+
+// Snapshot is the agent at one moment.
+type Snapshot struct {
+	// Node is the real one. It is nil until it has been read, and while it does
+	// not exist; Plan is then empty.
+	Node  *corev1.Node
+	Plan  plan.Plan
+	Lives plan.Lives
+	// Owned are the taints that the state records.
+	Owned    []corev1.Taint
+	Slots    []slot.Slot
+	Troubles Troubles
+	// Proved is true once the agent knows that it may make its writes.
+	Proved bool
+}
+
+// Publish replaces what the routes answer, and logs the troubles that have
+// begun or ended.
+func (r *Reporter) Publish(s Snapshot) {
+	r.logTroubles(s.Troubles)
+	status := r.statusOf(s)
+	r.status.Store(&status)
+	r.metrics.Publish(r.metricsOf(s, status))
+}
+
+// Busy says that the loop begins a pass.
+func (r *Reporter) Busy() { r.busySince.Store(new(time.Now())) }
+
+// Idle says that the loop waits for work.
+func (r *Reporter) Idle() { r.busySince.Store(nil) }
+
+// alive reports whether the loop turns. Every call that it waits for has a
+// deadline of seconds, so neither the API server nor the host can fail this.
+func (r *Reporter) alive() bool {
+	since := r.busySince.Load()
+	return since == nil || time.Since(*since) < time.Minute
+}

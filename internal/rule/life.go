@@ -1,0 +1,140 @@
+package rule
+
+import (
+	"maps"
+	"time"
+
+	"github.com/taintd/taintd/pkg/health"
+)
+
+// Life is all that the agent knows and remembers of one rule. Each method
+// returns the Life after one thing has happened.
+type Life struct {
+	State
+	// Last is the probe's last result, without its facts.
+	Last health.Result
+	// Took is how long the last check took.
+	Took time.Duration
+	// Facts are what the probe remembers.
+	Facts health.Facts
+	// Selected is false while the rule does not apply to the Node.
+	Selected bool
+	// Epoch rises whenever a check that is under way becomes out of date.
+	Epoch int
+	// ResetToken is that of the last reset, and Resetting is true until the
+	// probe has acted on it.
+	ResetToken string
+	Resetting  bool
+
+	// standing is since when the rule's taint has been on the Node, or zero.
+	standing time.Time
+	// asked is the last deadline for which a check was asked for.
+	asked time.Time
+}
+
+// Check is one run of a rule's probe.
+type Check struct {
+	health.Result
+	// Epoch is the Life's from when the check began.
+	Epoch int
+	At    time.Time
+	Took  time.Duration
+	// Late means that the probe gave no answer, and has not acted on a reset.
+	Late bool
+}
+
+// New is the Life of a rule that has seen nothing yet.
+func New() Life { return Life{State: State{Phase: OK}} }
+
+// Observe takes a check, unless it is out of date.
+func (l Life) Observe(c Check, p Policy) Life {
+	if c.Epoch != l.Epoch {
+		return l
+	}
+	l.State = l.Next(c.Verdict, p, c.At)
+	l.Last, l.Took, l.Facts = c.Result, c.Took, c.Facts
+	l.Last.Facts = nil
+	l.Resetting = l.Resetting && c.Late
+	return l
+}
+
+// Select says whether the rule applies. One that does not keeps only its facts,
+// and a reset drops those, since no probe will run to act on it.
+func (l Life) Select(selected bool) Life {
+	if selected != l.Selected {
+		l.Selected = selected
+		l.Epoch++
+	}
+	if selected {
+		return l
+	}
+	idle := New()
+	idle.Epoch, idle.ResetToken = l.Epoch, l.ResetToken
+	if !l.Resetting {
+		idle.Facts = l.Facts
+	}
+	return idle
+}
+
+// Resume takes over what another process recorded. An active rule fires, with
+// fresh timers and no verdict yet.
+func (l Life) Resume(active bool, facts health.Facts) Life {
+	revive := active && !l.Active()
+	if !revive && maps.Equal(facts, l.Facts) {
+		return l
+	}
+	if revive {
+		l.State = State{Phase: Firing}
+		l.Last.Reason, l.Last.Message = "Resumed", "the Node records the rule as firing"
+	}
+	l.Facts = facts
+	l.Epoch++
+	return l
+}
+
+// Reset has the probe forget its facts, once for each token.
+func (l Life) Reset(token string) Life {
+	if token == l.ResetToken {
+		return l
+	}
+	l.ResetToken, l.Resetting = token, true
+	l.Epoch++
+	return l
+}
+
+// Stand says whether the rule's taint is on the Node at now.
+func (l Life) Stand(standing bool, now time.Time) Life {
+	switch {
+	case !standing:
+		l.standing = time.Time{}
+	case l.standing.IsZero():
+		l.standing = now
+	}
+	return l
+}
+
+// Endured is for a confirmed rule whose taint is on the Node at now. It reports
+// whether the probe has been seen to fire for d without a break while the taint
+// stood. If not, due is when one more verdict would show that.
+func (l Life) Endured(d time.Duration, now time.Time) (endured bool, due time.Time) {
+	if l.standing.IsZero() {
+		return false, now.Add(d)
+	}
+	due = l.From.Add(d)
+	if l.standing.After(l.From) {
+		due = l.standing.Add(d)
+	}
+	if l.To.Before(due) {
+		return false, due
+	}
+	return true, time.Time{}
+}
+
+// Ask reports whether a deadline calls for a check now. Each does so once.
+func (l Life) Ask(due, now time.Time) (next Life, ask bool) {
+	if due.IsZero() || now.Before(due) || due.Equal(l.asked) {
+		return l, false
+	}
+	l.asked = due
+	return l, true
+}

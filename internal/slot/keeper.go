@@ -1,0 +1,171 @@
+package slot
+
+import (
+	"context"
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"strconv"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/taintd/taintd/internal/retry"
+)
+
+const (
+	repairEvery = 10 * time.Minute
+	// latestWrite is far beyond how late a request that timed out, or whose
+	// sender died, can still land.
+	latestWrite = 5 * time.Minute
+)
+
+// Keeper holds a node's View, and turns Requests into Jobs: one at a time, and
+// no more often than is useful. Its methods are for one goroutine.
+type Keeper struct {
+	store  Store
+	random *rand.Rand
+	// budgeted is false if the configuration has no budget.
+	budgeted bool
+
+	view View
+	// epoch rises when the View is forgotten.
+	epoch int
+	busy  bool
+	retry retry.Backoff
+	// claimAt is when a pool that was full is tried again.
+	claimAt time.Time
+	// touched is when this node last had, or may have asked for, a slot.
+	// Its Leases are listed every repairEvery until well after that.
+	touched, listed time.Time
+}
+
+// NewKeeper does no I/O.
+func NewKeeper(store Store, budgets []Budget, random *rand.Rand) *Keeper {
+	return &Keeper{store: store, random: random, budgeted: len(budgets) > 0}
+}
+
+// View is what is known now.
+func (k *Keeper) View() View { return k.view }
+
+// Doubt is for when another process may have asked for a slot.
+func (k *Keeper) Doubt() { k.touched = time.Now() }
+
+// Forget drops the View, and what a Job that is under way will find.
+func (k *Keeper) Forget() {
+	k.view = View{}
+	k.epoch++
+	k.retry.Reset()
+}
+
+// Job is one Request, ready to run in a goroutine of its own.
+type Job struct {
+	syncer  Syncer
+	request Request
+	view    View
+	epoch   int
+	began   time.Time
+}
+
+// Done is a Job that has run.
+type Done struct {
+	job  Job
+	view View
+	err  error
+}
+
+// Run makes the Job's calls.
+func (j Job) Run(ctx context.Context) Done {
+	view, err := j.syncer.Sync(ctx, j.request, j.view)
+	return Done{job: j, view: view, err: err}
+}
+
+// Start returns the Job that is due, or else when to call it again.
+func (k *Keeper) Start(r Request, now time.Time) (job *Job, wake time.Time) {
+	if k.busy {
+		return nil, time.Time{}
+	}
+	if len(k.view.Slots) > 0 || len(r.Claims) > 0 || !k.view.Listed {
+		k.touched = now
+	}
+	// A refusal is forgotten when nobody waits, so the next fault asks afresh.
+	maps.DeleteFunc(k.view.Full, func(pool Pool, _ int) bool {
+		return !slices.ContainsFunc(r.Claims, func(c Claim) bool { return c.Budget.Pool(r.Node) == pool })
+	})
+	r, claimAt := k.withoutEarlyClaims(r, now)
+	r, repairAt := k.withRepair(r, now)
+	wake = retry.Sooner(claimAt, repairAt)
+	switch {
+	case r.Empty(k.view):
+		return nil, wake
+	case now.Before(k.retry.Until()):
+		return nil, k.retry.Until()
+	}
+	k.busy = true
+	syncer := Syncer{Store: k.store, IntN: rand.New(rand.NewPCG(k.random.Uint64(), 0)).IntN}
+	return &Job{syncer: syncer, request: r, view: k.view, epoch: k.epoch, began: now}, time.Time{}
+}
+
+// withoutEarlyClaims leaves out those on a pool that was full a moment ago.
+func (k *Keeper) withoutEarlyClaims(r Request, now time.Time) (_ Request, wake time.Time) {
+	if !now.Before(k.claimAt) {
+		return r, time.Time{}
+	}
+	due := slices.DeleteFunc(slices.Clone(r.Claims), func(c Claim) bool {
+		_, full := k.view.Full[c.Budget.Pool(r.Node)]
+		return full && !c.Overflow
+	})
+	if len(due) < len(r.Claims) {
+		wake = k.claimAt
+	}
+	r.Claims = due
+	return r, wake
+}
+
+// withRepair adds the list that finds a Lease which a late claim left behind.
+func (k *Keeper) withRepair(r Request, now time.Time) (_ Request, wake time.Time) {
+	inDoubt := k.listed.Before(k.touched.Add(latestWrite)) && (k.budgeted || len(k.view.Slots) > 0)
+	repairAt := k.listed.Add(repairEvery)
+	switch {
+	case !k.view.Listed, inDoubt && !now.Before(repairAt):
+		r.List = true
+	case inDoubt:
+		wake = repairAt
+	}
+	return r, wake
+}
+
+// Finish takes what a Job found, and returns its error.
+func (k *Keeper) Finish(d Done) error {
+	k.busy = false
+	if d.job.epoch != k.epoch {
+		return nil
+	}
+	k.view = d.view
+	k.retry.Record(d.err, k.random)
+	if d.job.request.List && d.err == nil {
+		k.listed = d.job.began
+	}
+	if len(d.job.request.Claims) > 0 && len(k.view.Full) > 0 {
+		smallest := slices.Min(slices.Collect(maps.Values(k.view.Full)))
+		k.claimAt = time.Now().Add(retry.Jitter(RetryAfter(smallest), k.random))
+	}
+	return d.err
+}
+
+// Pretend carries out a Request with no call, and with every claim granted. It
+// reports whether there was anything to do.
+func (k *Keeper) Pretend(r Request) bool {
+	if r.Empty(k.view) {
+		return false
+	}
+	slots := slices.DeleteFunc(slices.Clone(k.view.Slots), func(s Slot) bool { return slices.Contains(r.Released, s.UID) })
+	for _, c := range r.Claims {
+		slots = append(slots, Slot{Pool: c.Budget.Pool(r.Node), UID: types.UID(strconv.FormatUint(k.random.Uint64(), 36))})
+	}
+	for i := range slots {
+		slots[i].After = r.Node.ResourceVersion
+	}
+	k.view = View{Listed: true, Slots: slots, Gone: r.Released}
+	return true
+}
