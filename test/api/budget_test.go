@@ -100,14 +100,13 @@ func TestFiftyAgentsNeverExceedABudgetOfFive(t *testing.T) {
 func TestAPercentageIsOfTheWholeCluster(t *testing.T) {
 	f := startFleet(t, 4, "share", "maxNodes: 30%")
 	for range 6 {
-		newHost(t, "{}", "{}")
+		soleHost(t)
 	}
 	f.fire()
 	f.want(3)
 }
 
 func TestABudgetPerRack(t *testing.T) {
-	t.Parallel()
 	f := startFleet(t, 6, "racks", "maxNodes: 1, per: rack")
 	f.fire()
 	tainted := f.want(2)
@@ -117,7 +116,6 @@ func TestABudgetPerRack(t *testing.T) {
 }
 
 func TestZeroFreezesAndRemovesNothing(t *testing.T) {
-	t.Parallel()
 	f := startFleet(t, 2, "frozen", "maxNodes: 2")
 	f[0].put("/fault", "")
 	f[0].wantTaints(fault)
@@ -135,7 +133,6 @@ func TestZeroFreezesAndRemovesNothing(t *testing.T) {
 }
 
 func TestAStandingTaintWithoutASlotStillCounts(t *testing.T) {
-	t.Parallel()
 	f := startFleet(t, 2, "overflow", "maxNodes: 1")
 	first := f[0]
 	first.put("/fault", "")

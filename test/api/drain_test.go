@@ -27,9 +27,17 @@ func (h *host) finishPod(name string) {
 	h.Call(http.MethodDelete, "/api/v1/namespaces/default/pods/"+h.name+"-"+name+"?gracePeriodSeconds=0", "", nil)
 }
 
+// addGuardedPod adds one that a disruption budget of the host's name keeps.
+func (h *host) addGuardedPod() {
+	h.addPod("guarded", ownedBy("ReplicaSet"), "")
+	h.Call(http.MethodPatch, "/api/v1/namespaces/default/pods/"+h.name+"-guarded/status",
+		`{"status": {"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}]}}`, nil)
+	h.Kubectl("create", "pdb", h.name, "--selector", "host="+h.name, "--min-available", "1")
+}
+
 // It changes every agent's rights, so it runs alone.
 func TestDrainAndCordon(t *testing.T) {
-	h := newHost(t, "{}", "{}")
+	h := soleHost(t)
 	h.put("/fault", "")
 	h.launch(with(faultRule, "cordon: true"))
 	h.waitRoute("/readyz", http.StatusServiceUnavailable, "cordon needs more rights; apply deploy/drain.yaml")
@@ -48,7 +56,7 @@ func TestDrainAndCordon(t *testing.T) {
 }
 
 func testWhichPodsADrainEvicts(t *testing.T) {
-	h := newHost(t, "{}", "{}")
+	h := soleHost(t)
 	h.addPod("managed", ownedBy("ReplicaSet"), "")
 	h.addPod("scratch", ownedBy("ReplicaSet"), `"volumes": [{"name": "scratch", "emptyDir": {}}],`)
 	h.addPod("daemon", ownedBy("DaemonSet"), "")
@@ -79,11 +87,8 @@ func testWhichPodsADrainEvicts(t *testing.T) {
 }
 
 func testADrainStopsWithItsRule(t *testing.T) {
-	h := newHost(t, "{}", "{}")
-	h.addPod("guarded", ownedBy("ReplicaSet"), "")
-	h.Call(http.MethodPatch, "/api/v1/namespaces/default/pods/"+h.name+"-guarded/status",
-		`{"status": {"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}]}}`, nil)
-	h.Kubectl("create", "pdb", h.name, "--selector", "host="+h.name, "--min-available", "1")
+	h := soleHost(t)
+	h.addGuardedPod()
 	p := h.proxy()
 	h.start(with(faultRule, "drain: true, clearAfter: 1h"))
 	h.put("/fault", "")
@@ -105,7 +110,7 @@ func testADrainStopsWithItsRule(t *testing.T) {
 }
 
 func testCordon(t *testing.T) {
-	h := newHost(t, "{}", "{}")
+	h := soleHost(t)
 	h.start(with(faultRule, "cordon: true"))
 	for _, byAdmin := range []bool{false, true} {
 		if byAdmin {

@@ -49,7 +49,7 @@ func (h *host) wantRecovered(before lab.Usage) {
 }
 
 func TestItSurvivesTheAPIServersDeath(t *testing.T) {
-	h := newHost(t, "{}", "{}")
+	h := soleHost(t)
 	before := h.warmUp(maintenanceRule)
 	waiter := h.Spawn(h.Taintd("wait", h.name, "--for", "tainted", "--timeout", "2m"))
 	h.Eventually("wait has read the Node", func() string { return lab.Unless(waiter.Log() != "", "nothing") })
@@ -167,7 +167,7 @@ func TestAForbiddenKeyIsNotReadyBeforeItFires(t *testing.T) {
 		"\n- {name: a, file: {path: /a}, label: example.com/a=b}":           "label key example.com/a is not in the allow-list; add it to labelKeys",
 		maintenanceRule + "\nstartupTaint: example.com/starting:NoSchedule": "taint key example.com/starting is not in the allow-list",
 	} {
-		h := newHost(t, "{}", "{}")
+		h := soleHost(t)
 		h.launch(rules)
 		h.waitRoute("/readyz", http.StatusServiceUnavailable, want)
 		h.waitRoute("/healthz", http.StatusOK, "")

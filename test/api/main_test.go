@@ -68,11 +68,13 @@ type host struct {
 
 var hosts atomic.Int64
 
-// parallelHost is for the tests that leave the rest of the cluster alone.
+// parallelHost is for the tests that leave the rest of the cluster alone. A
+// budget counts its rules' taints on every Node, so a test with one either runs
+// alone, or has a rule and a key of its own.
 func parallelHost(t *testing.T) *host {
 	t.Helper()
 	t.Parallel()
-	return newHost(t, "{}", "{}")
+	return soleHost(t)
 }
 
 func newHost(t *testing.T, labels, spec string) *host {
@@ -89,6 +91,11 @@ func newHost(t *testing.T, labels, spec string) *host {
 		h.Request(lab.AdminToken, http.MethodDelete, "/api/v1/nodes/"+h.name, "")
 	})
 	return h
+}
+
+func soleHost(t *testing.T) *host {
+	t.Helper()
+	return newHost(t, "{}", "{}")
 }
 
 func (h *host) configFile(rules string) string {
@@ -110,6 +117,13 @@ func (h *host) start(rules string, args ...string) {
 	h.t.Helper()
 	h.launch(rules, args...)
 	h.waitRoute("/readyz", http.StatusOK, "")
+}
+
+// restart replaces the agent.
+func (h *host) restart(rules string) {
+	h.t.Helper()
+	h.agent.Kill()
+	h.start(rules)
 }
 
 func (h *host) waitLog(pattern string) (match []string) {
@@ -167,14 +181,22 @@ func (h *host) annotate(key, value string) {
 	h.PatchNode(h.name, fmt.Sprintf(`{"metadata": {"annotations": {%q: %s}}}`, key, value))
 }
 
+// events returns the messages of the Node's Events with that reason.
+func (h *host) events(reason string) (messages []string) {
+	h.t.Helper()
+	var list corev1.EventList
+	h.Call(http.MethodGet, "/api/v1/namespaces/default/events?fieldSelector=involvedObject.name="+h.name+",reason="+reason, "", &list)
+	for _, e := range list.Items {
+		messages = append(messages, e.Message)
+	}
+	return messages
+}
+
 func (h *host) wantEvent(reason, contains string) {
 	h.t.Helper()
 	h.Eventually("there is an Event "+reason, func() string {
-		var list corev1.EventList
-		h.Call(http.MethodGet, "/api/v1/namespaces/default/events?fieldSelector=involvedObject.name="+h.name, "", &list)
-		return lab.Unless(slices.ContainsFunc(list.Items, func(e corev1.Event) bool {
-			return e.Reason == reason && strings.Contains(e.Message, contains)
-		}), fmt.Sprint(list.Items))
+		messages := h.events(reason)
+		return lab.Unless(slices.ContainsFunc(messages, func(m string) bool { return strings.Contains(m, contains) }), fmt.Sprint(messages))
 	})
 }
 

@@ -36,9 +36,12 @@ func (h *host) proxy() *proxy {
 	server.EnableHTTP2 = true
 	server.StartTLS()
 	h.Cleanup(server.Close)
-	ca := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})
-	h.kubeconfig = h.WriteKubeconfig(server.URL, string(ca), h.token)
+	h.kubeconfig = h.WriteKubeconfig(server.URL, string(certificate(server)), h.token)
 	return p
+}
+
+func certificate(server *httptest.Server) []byte {
+	return pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})
 }
 
 func (p *proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {

@@ -37,7 +37,7 @@ func TestUnusableStateStopsAllWrites(t *testing.T) {
 		"written by a newer taintd":    `{"version": 2, "taints": "in a new form"}`,
 		`install in namespace "other"`: `{"version": 1, "install": "other", "node": "x"}`,
 	} {
-		h := newHost(t, "{}", "{}")
+		h := soleHost(t)
 		h.annotate(stateKey, strconv.Quote(state))
 		before := h.Node(h.name).ResourceVersion
 		h.put("/maintenance", "")
@@ -56,7 +56,7 @@ func TestUnusableStateStopsAllWrites(t *testing.T) {
 }
 
 func TestARecreatedNodeKeepsFactsAndDropsOwnership(t *testing.T) {
-	h := parallelHost(t)
+	h := soleHost(t)
 	h.addGPUs(2)
 	h.put("/maintenance", "")
 	h.start(maintenanceRule + with(gpuRule, "budget: recreated") + "\nbudgets: {recreated: {maxNodes: 1}}")

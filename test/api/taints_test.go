@@ -135,7 +135,7 @@ func TestATaintAddedBetweenOurReadAndWriteSurvives(t *testing.T) {
 }
 
 func TestATaintRemovedByHandComesBack(t *testing.T) {
-	h := parallelHost(t)
+	h := soleHost(t)
 	h.put("/maintenance", "")
 	h.put("/fault", "")
 	h.start(maintenanceRule + with(faultRule, "budget: by-hand") + "\nbudgets: {by-hand: {maxNodes: 1}}")
@@ -174,7 +174,7 @@ func TestATaintWhoseValueWasOverwrittenIsForeign(t *testing.T) {
 }
 
 func TestRestartsWithASlowProbeLeaveNoGap(t *testing.T) {
-	h := parallelHost(t)
+	h := soleHost(t)
 	sick := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		time.Sleep(500 * time.Millisecond)
 		w.WriteHeader(http.StatusInternalServerError)
@@ -198,7 +198,7 @@ func TestRestartsWithASlowProbeLeaveNoGap(t *testing.T) {
 }
 
 func TestARenameLeavesNoGapAndADeletionNoOrphan(t *testing.T) {
-	h := parallelHost(t)
+	h := soleHost(t)
 	h.put("/fault", "")
 	const budgets = "\nbudgets: {before: {maxNodes: 1}, after: {maxNodes: 1}}"
 	h.start(with(faultRule, "budget: before, label: hardware=broken") + budgets)
@@ -240,7 +240,7 @@ func TestASharedTaintStandsWhileAnyRuleWantsIt(t *testing.T) {
 }
 
 func TestItTouchesOnlyItsNodeAndIsQuiet(t *testing.T) {
-	h := parallelHost(t)
+	h := soleHost(t)
 	p := h.proxy()
 	h.put("/fault", "")
 	h.start(strings.ReplaceAll(maintenanceRule+with(faultRule, "budget: quiet"), "1h", "20ms") + "\nbudgets: {quiet: {maxNodes: 1}}")

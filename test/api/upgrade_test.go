@@ -52,7 +52,7 @@ func useManifests(c lab.Cluster, path func(string) string) {
 }
 
 func testUpgrade(t *testing.T, release tools.Release) {
-	u := &upgrade{holder: newHost(t, "{}", "{}"), waiter: newHost(t, "{}", "{}"), repaired: newHost(t, "{}", "{}"), release: release}
+	u := &upgrade{holder: soleHost(t), waiter: soleHost(t), repaired: soleHost(t), release: release}
 	c := u.holder.Cluster
 	useManifests(c, release.Path)
 	u.breakNodes()

@@ -60,11 +60,12 @@ type Cluster struct {
 type shared struct {
 	Tools *tools.Set
 	// Kubeconfig is the admin's.
-	Kubeconfig string
-	client     *http.Client
-	apiServer  *Process
-	options    Options
-	nodes      map[string]*machine
+	Kubeconfig      string
+	client          *http.Client
+	etcd, apiServer *Process
+	controllers     []*Process
+	options         Options
+	nodes           map[string]*machine
 }
 
 // Options choose the kind of lab.
@@ -151,20 +152,25 @@ func Start(t T, o Options) Cluster {
 	}
 	c.Write(Dir()+"/tokens.csv", tokens)
 
-	c.spawn("etcd", exec.Command(tools.Path("dist/lab/etcd"), Dir()+"/etcd"))
+	c.startEtcd()
 	c.StartAPIServer()
 	c.Kubeconfig = c.WriteKubeconfig(Server, c.CA(), AdminToken)
+	c.startControllers()
+	return c
+}
+
+func (c Cluster) startControllers() {
 	common := []string{"--kubeconfig", c.Kubeconfig, "--leader-elect=false", "--secure-port=0"}
 	controllers := "*"
-	if o.Bare {
+	c.controllers = nil
+	if c.options.Bare {
 		controllers = "garbagecollector,serviceaccount"
 	} else {
-		c.spawn("scheduler", c.kubernetes("kube-scheduler", common...))
+		c.controllers = append(c.controllers, c.spawn("scheduler", c.kubernetes("kube-scheduler", common...)))
 	}
-	c.spawn("controllers", c.kubernetes("kube-controller-manager", append(common, "--controllers", controllers,
-		"--service-account-private-key-file", Dir()+"/accounts.key", "--root-ca-file", certificatePath())...))
+	c.controllers = append(c.controllers, c.spawn("controllers", c.kubernetes("kube-controller-manager", append(common, "--controllers", controllers,
+		"--service-account-private-key-file", Dir()+"/accounts.key", "--root-ca-file", certificatePath())...)))
 	c.Eventually("the controllers run", c.answers("/api/v1/namespaces/default/serviceaccounts/default"))
-	return c
 }
 
 func certificatePath() string { return Dir() + "/certs/apiserver.crt" }
