@@ -16,12 +16,13 @@ func (p *planner) decideTaints(d *decision) {
 	p.findFormerTaints(d)
 	p.placeTaint(d)
 	p.keepFormerTaints(d)
+	p.keepGrant(d)
 	p.escalate(d)
 	if d.Budget != nil {
 		p.needSlot(d)
 		p.showWaiting(d)
 	}
-	p.keepGrant(d)
+	p.recordGrant(d)
 }
 
 func (p *planner) findFormerTaints(d *decision) {
@@ -42,7 +43,7 @@ func (p *planner) placeTaint(d *decision) {
 	permitted := d.permit.New() || d.permit.Upkeep() && len(d.former) > 0
 	d.placed = stands || permitted && (d.Budget == nil || p.backed(d.Budget))
 	if d.placed {
-		d.holds, d.record.Taint = true, d.TaintString()
+		d.holds = true
 		p.wantTaint(d, *d.Taint, d.permit.Upkeep())
 	}
 }
@@ -65,6 +66,15 @@ func (p *planner) keepFormerTaints(d *decision) {
 	}
 	for _, t := range d.former {
 		p.wantTaint(d, t, false)
+		d.holds = true
+	}
+}
+
+// keepGrant is for a taint that was removed by hand. The rule goes on holding
+// the node, so its label, cordon and slot stay until the taint can be put back.
+// Under a freeze it cannot.
+func (p *planner) keepGrant(d *decision) {
+	if !d.placed && d.was.Taint != "" && d.permit.Why != Frozen {
 		d.holds = true
 	}
 }
@@ -100,9 +110,10 @@ func (p *planner) showWaiting(d *decision) {
 	}
 }
 
-// keepGrant is for a taint that was removed by hand, while its slot is read.
-func (p *planner) keepGrant(d *decision) {
-	if !d.placed && (d.holds || d.awaiting) {
+func (p *planner) recordGrant(d *decision) {
+	if d.placed {
+		d.record.Taint = d.TaintString()
+	} else if d.holds {
 		d.record.Taint = d.was.Taint
 	}
 }
