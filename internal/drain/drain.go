@@ -57,7 +57,7 @@ func (d drainer) drain(ctx context.Context, o Order, report func(Progress)) {
 	poll := retry.Backoff{First: firstWait, Last: drainedWait}
 	for {
 		before := progress.Remaining
-		progress = d.evictAll(ctx, o.Taint, before)
+		progress = d.evictAll(ctx, o, before)
 		report(progress)
 		if progress.Remaining != before {
 			poll.Reset()
@@ -73,15 +73,15 @@ func (d drainer) drain(ctx context.Context, o Order, report func(Progress)) {
 }
 
 // evictAll asks once for each pod that has to go.
-func (d drainer) evictAll(ctx context.Context, t corev1.Taint, lastRemaining int) Progress {
+func (d drainer) evictAll(ctx context.Context, o Order, lastRemaining int) Progress {
 	all, err := d.store.CachedPods(ctx, d.node)
 	if err != nil {
 		return Progress{Remaining: lastRemaining, Blocked: text.Clean("cannot list the node's pods: " + cluster.WithHint(err, hint).Error())}
 	}
-	remaining := pods.Remaining(all, t)
+	remaining := pods.Remaining(all, o.Taint)
 	var blockers []string
 	for _, pod := range remaining {
-		if pod.DeletionTimestamp != nil || ctx.Err() != nil {
+		if !o.Evict || pod.DeletionTimestamp != nil || ctx.Err() != nil {
 			continue
 		}
 		if pods.Unmanaged(pod) {

@@ -14,6 +14,8 @@ import (
 type Order struct {
 	// Taint is the one whose pods have to go.
 	Taint corev1.Taint
+	// Evict is false for a drain that may only count them.
+	Evict bool
 }
 
 // Progress is what a drain last found.

@@ -110,6 +110,8 @@ func podsLeft(remaining []*corev1.Pod, c corev1.NodeCondition) string {
 	left := text.Count(len(names), "pod") + " left: " + text.Some(names)
 	if c.Reason == state.ReasonDrainBlocked {
 		left += "; blocked by " + c.Message
+	} else if c.Reason == state.ReasonDrainFrozen {
+		left += "; " + c.Message
 	}
 	return left
 }

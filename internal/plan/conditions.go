@@ -99,6 +99,8 @@ func (p *planner) condition(d *decision) corev1.NodeCondition {
 		return is(yes, state.ReasonDrainBlocked, d.Progress.Blocked)
 	case d.Progress != nil && d.Progress.Drained():
 		return is(yes, state.ReasonDrained, message)
+	case d.Progress != nil && d.permit.Why == Frozen:
+		return is(yes, state.ReasonDrainFrozen, fmt.Sprintf("budget %q is 0, so no pod is evicted; %s", d.Budget.Name, message))
 	default:
 		return is(yes, reason, message)
 	}

@@ -99,7 +99,7 @@ func (p *planner) decideDrain(d *decision) {
 	if !d.Drain || !d.Standing || !d.permit.Upkeep() || p.ReadOnly {
 		return
 	}
-	p.plan.Drains[d.Name] = drain.Order{Taint: *d.Taint}
+	p.plan.Drains[d.Name] = drain.Order{Taint: *d.Taint, Evict: d.permit.New()}
 	if progress, reported := p.Drains[d.Name]; reported {
 		d.Progress = &progress
 	}

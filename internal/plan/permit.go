@@ -18,8 +18,8 @@ const (
 	Frozen Obstacle = "Frozen"
 )
 
-// Permit answers "may this rule do something new?". New are a taint, a claim
-// and an escalation.
+// Permit answers "may this rule do something new?". New are a taint, a claim,
+// an escalation and an eviction.
 type Permit struct {
 	// Why is "" if it may.
 	Why Obstacle
@@ -45,5 +45,6 @@ func permit(r *config.Rule, life rule.Life) Permit {
 func (p Permit) New() bool { return p.Why == "" }
 
 // Upkeep reports whether a rule that holds the node already may keep that up:
-// put back its label or cordon, or swap a former taint for its present one.
+// put back its label or cordon, count its pods, or swap a former taint for its
+// present one.
 func (p Permit) Upkeep() bool { return p.Why != NotFiring }

@@ -18,6 +18,7 @@ const (
 	ReasonIgnored      = "Ignored"
 	ReasonUnknown      = "ProbeUnknown"
 	ReasonDrainBlocked = "DrainBlocked"
+	ReasonDrainFrozen  = "DrainFrozen"
 	ReasonDrained      = "Drained"
 )
 
