@@ -39,9 +39,10 @@ type nodeSeen struct {
 }
 
 func (m nodeSeen) deliver(a *Agent) {
-	a.offer(m.node)
 	if m.first {
 		a.reconnected(m.node)
+	} else {
+		a.offer(m.node)
 	}
 }
 
@@ -61,7 +62,12 @@ type slotsSynced struct{ slot.Done }
 
 func (m slotsSynced) deliver(a *Agent) { a.troubles.Note(report.KeepingSlots, a.slots.Finish(m.Done)) }
 
-type conditionsWritten struct{ report.ConditionsDone }
+type conditionsWritten struct {
+	report.ConditionsDone
+	// watches is ownNode's count from before the write. A reply from before a
+	// break may have a version that a restore has undone.
+	watches int
+}
 
 func (m conditionsWritten) deliver(a *Agent) {
 	a.conditions.Finish(m.ConditionsDone)
@@ -69,7 +75,7 @@ func (m conditionsWritten) deliver(a *Agent) {
 	if m.Err != nil {
 		return
 	}
-	if a.own.node != nil {
+	if a.own.node != nil && m.watches == a.own.watches {
 		a.offer(m.Node)
 	}
 	for _, e := range m.Events {

@@ -21,6 +21,8 @@ type ownNode struct {
 	stored state.Copy
 	// conditions are those that others wrote, as probes take them.
 	conditions map[string]health.Condition
+	// watches counts those that have begun.
+	watches int
 }
 
 // offer takes a version of the Node unless a later one is known. The watch and
@@ -36,16 +38,21 @@ func (a *Agent) offer(node *corev1.Node) {
 	}
 }
 
-// reconnected follows the offer of a new watch's first read.
+// reconnected takes the read with which a watch begins. etcd may have been
+// restored since the last one, so nothing is assumed about how versions compare.
 func (a *Agent) reconnected(node *corev1.Node) {
+	a.own.watches++
 	if !a.troubles[report.Writing].Denied {
 		a.writer.retryNow()
 	}
-	// An older version is probably just late, but after a restore of etcd
-	// versions do go back.
-	if node != nil && node.ResourceVersion != a.own.node.ResourceVersion {
-		a.writer.distrust()
+	if node == nil || a.own.node == nil || node.ResourceVersion == a.own.node.ResourceVersion {
+		a.accept(node)
+		return
 	}
+	// An older version is probably just late. Another read will tell.
+	a.offer(node)
+	a.writer.distrust()
+	a.slots.Relist()
 }
 
 // accept takes a version of the Node as the present one.
@@ -79,7 +86,7 @@ func (a *Agent) readState() {
 	}
 	if news.Adopted {
 		stored.State = plan.Inherit(a.Config, stored.State)
-		a.lives = a.lives.Resume(stored.State)
+		a.lives = a.lives.Resume(stored.State, a.own.stored.State)
 		a.slots.Doubt()
 	}
 	a.own.stored = stored

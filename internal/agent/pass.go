@@ -107,7 +107,8 @@ func (a *Agent) carryOut(ctx context.Context, p plan.Plan) nextPass {
 	}
 	conditions, conditionsAt := a.conditions.Start(a.own.node, p.Conditions, now)
 	if conditions != nil {
-		a.workers.Go(func() { a.post(ctx, conditionsWritten{conditions.Run(ctx)}) })
+		watches := a.own.watches
+		a.workers.Go(func() { a.post(ctx, conditionsWritten{conditions.Run(ctx), watches}) })
 	}
 	return nextPass{at: retry.Sooner(proofAt, retry.Sooner(slotsAt, conditionsAt))}
 }

@@ -14,10 +14,13 @@ import (
 	"k8s.io/client-go/rest"
 )
 
-var errWatchEnded = errors.New("the watch ended early")
+// errWatchEnded covers a timeout and a broken connection: client-go reports
+// both as a watch that ends.
+var errWatchEnded = errors.New("the watch ended")
 
 // WatchNode reports one Node as it is and at each change, and nil while there
-// is none. It renews its watch until ctx ends or something goes wrong.
+// is none, until the watch ends. It is never resumed from an earlier version:
+// after a restore of etcd that lies in the future, and the server says nothing.
 func (c *Client) WatchNode(ctx context.Context, name string, report func(*corev1.Node)) error {
 	request := func() *rest.Request {
 		return c.rest.Get().Resource("nodes").Param("fieldSelector", fields.OneTermEqualSelector("metadata.name", name).String())
@@ -31,41 +34,40 @@ func (c *Client) WatchNode(ctx context.Context, name string, report func(*corev1
 	} else {
 		report(&found.Items[0])
 	}
-	for version := found.ResourceVersion; ; {
-		var err error
-		if version, err = c.watchOnce(ctx, request(), version, report); err != nil {
-			return err
+	return follow(ctx, request(), found.ResourceVersion, func(node *corev1.Node, deleted bool) bool {
+		if deleted {
+			node = nil
 		}
-	}
+		report(node)
+		return false
+	})
 }
 
-func (c *Client) watchOnce(ctx context.Context, r *rest.Request, version string, report func(*corev1.Node)) (string, error) {
+// AwaitPod returns nil once a pod of the node for which wanted is true has come
+// or changed since that version of the list.
+func (c *Client) AwaitPod(ctx context.Context, node, version string, wanted func(*corev1.Pod) bool) error {
+	return follow(ctx, c.podsOn(node), version, func(pod *corev1.Pod, deleted bool) bool { return !deleted && wanted(pod) })
+}
+
+// follow watches from a version until done is true, and else returns an error.
+func follow[O *corev1.Node | *corev1.Pod](ctx context.Context, r *rest.Request, version string, done func(object O, deleted bool) bool) error {
 	// The spread keeps a fleet that started together from renewing together.
 	seconds := 300 + rand.IntN(300)
 	ctx, cancel := context.WithTimeout(ctx, time.Duration(seconds)*time.Second+longCall)
 	defer cancel()
-	began := time.Now()
-	w, err := r.MaxRetries(0).Param("watch", "true").Param("resourceVersion", version).
-		Param("allowWatchBookmarks", "true").Param("timeoutSeconds", strconv.Itoa(seconds)).Watch(ctx)
+	w, err := r.MaxRetries(0).Param("watch", "true").Param("resourceVersion", version).Param("timeoutSeconds", strconv.Itoa(seconds)).Watch(ctx)
 	if err != nil {
-		return "", err
+		return err
 	}
 	defer w.Stop()
 	for event := range w.ResultChan() {
-		node, isNode := event.Object.(*corev1.Node)
-		if !isNode {
-			return "", apierrors.FromObject(event.Object)
+		object, expected := event.Object.(O)
+		if !expected {
+			return apierrors.FromObject(event.Object)
 		}
-		version = node.ResourceVersion
-		if event.Type == watch.Deleted {
-			report(nil)
-		} else if event.Type != watch.Bookmark {
-			report(node)
+		if done(object, event.Type == watch.Deleted) {
+			return nil
 		}
 	}
-	// client-go reports a refused or broken connection as a watch that ends.
-	if time.Since(began) < time.Second {
-		return "", errWatchEnded
-	}
-	return version, ctx.Err()
+	return errWatchEnded
 }

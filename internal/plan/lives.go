@@ -28,11 +28,17 @@ func Selects(r *config.Rule, node *corev1.Node) bool {
 	return r.Selector.Matches(labels.Set(node.Labels))
 }
 
-// Resume takes over from whoever wrote the state, which has been through Inherit.
-func (l Lives) Resume(s state.State) Lives {
+// Resume takes over from whoever wrote s, which has been through Inherit. before
+// is the state that the agent knew. One that merely lacks a rule's facts, as a
+// restored snapshot may, does not erase them; one that records a new reset does.
+func (l Lives) Resume(s, before state.State) Lives {
 	next := maps.Clone(l)
 	for name, life := range l {
-		next[name] = life.Resume(s.Rules[name].Active(), s.Rules[name].Facts)
+		facts, token := s.Rules[name].Facts, state.ResetToken(s.Reset, name)
+		if len(facts) == 0 && (token == "" || token == state.ResetToken(before.Reset, name)) {
+			facts = life.Facts
+		}
+		next[name] = life.Resume(s.Rules[name].Active(), facts)
 	}
 	return next
 }

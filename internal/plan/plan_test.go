@@ -41,7 +41,7 @@ func (b *bench) restart(rules string) {
 		b.Fatal(err)
 	}
 	b.State = Inherit(b.Config, b.State)
-	b.Lives = NewLives(b.Config).Resume(b.State).Select(b.Config, b.Node)
+	b.Lives = NewLives(b.Config).Resume(b.State, state.State{}).Select(b.Config, b.Node)
 }
 
 func (b *bench) report(name string, v health.Verdict) *bench {

@@ -29,7 +29,7 @@ type Keeper struct {
 	budgeted bool
 
 	view View
-	// epoch rises when the View is forgotten.
+	// epoch rises when a Job that is under way becomes out of date.
 	epoch int
 	busy  bool
 	retry retry.Backoff
@@ -56,6 +56,12 @@ func (k *Keeper) Forget() {
 	k.view = View{}
 	k.epoch++
 	k.retry.Reset()
+}
+
+// Relist is for when the Leases may have changed behind this node's back.
+func (k *Keeper) Relist() {
+	k.view.Listed, k.view.Gone = false, nil
+	k.epoch++
 }
 
 // Job is one Request, ready to run in a goroutine of its own.
