@@ -14,6 +14,9 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/taintd/taintd/internal/cluster"
+	"github.com/taintd/taintd/internal/pods"
 )
 
 // link is one agent process's way to the simulated API server. It has the
@@ -243,5 +246,10 @@ func (l *link) CreateEvent(context.Context, *corev1.Event) error { return nil }
 
 var errNoPods = errors.New("the simulation has no pods")
 
-func (l *link) CachedPods(context.Context, string) ([]corev1.Pod, error) { return nil, errNoPods }
-func (l *link) Evict(context.Context, *corev1.Pod) error                 { return errNoPods }
+func (l *link) EachPod(context.Context, string, cluster.Freshness, func(*corev1.Pod)) (string, error) {
+	return "", errNoPods
+}
+func (l *link) AwaitPod(context.Context, string, string, func(*corev1.Pod) bool) error {
+	return errNoPods
+}
+func (l *link) Evict(context.Context, pods.Ref) error { return errNoPods }

@@ -109,20 +109,26 @@ func (c *Client) write(r *rest.Request) *rest.Request {
 
 // do sends a request once; into may be nil.
 func (c *Client) do(ctx context.Context, r *rest.Request, timeout time.Duration, into runtime.Object) error {
+	return c.within(ctx, r, timeout, func(ctx context.Context) error {
+		result := r.Do(ctx)
+		if err := result.Error(); err != nil || into == nil {
+			return err
+		}
+		return result.Into(into)
+	})
+}
+
+// within gives a request one attempt and its deadline, and has send make it.
+func (c *Client) within(ctx context.Context, r *rest.Request, timeout time.Duration, send func(context.Context) error) error {
 	limited, cancel := context.WithTimeout(ctx, timeout+grace)
 	defer cancel()
-	result := r.MaxRetries(0).Param("timeout", timeout.String()).Do(limited)
-	if err := result.Error(); err != nil {
-		if limited.Err() != nil && ctx.Err() == nil {
-			// HTTP/2 would send the next request down the same connection.
-			c.dialer.CloseAll()
-		}
-		return err
+	r.MaxRetries(0).Param("timeout", timeout.String())
+	err := send(limited)
+	if err != nil && limited.Err() != nil && ctx.Err() == nil {
+		// HTTP/2 would send the next request down the same connection.
+		c.dialer.CloseAll()
 	}
-	if into == nil {
-		return nil
-	}
-	return result.Into(into)
+	return err
 }
 
 type list interface {

@@ -8,6 +8,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/client-go/rest"
+
+	"github.com/taintd/taintd/internal/pods"
 )
 
 func (c *Client) podsOn(node string) *rest.Request {
@@ -20,14 +22,6 @@ func (c *Client) Pods(ctx context.Context, node string) ([]corev1.Pod, error) {
 	var page corev1.PodList
 	err := c.pages(ctx, func() *rest.Request { return c.podsOn(node) }, &page, func() { all = append(all, page.Items...) })
 	return all, err
-}
-
-// CachedPods is Pods for polling. It may lag, but is served from an index,
-// where older API servers answer Pods by reading every pod in etcd.
-func (c *Client) CachedPods(ctx context.Context, node string) ([]corev1.Pod, error) {
-	var list corev1.PodList
-	err := c.do(ctx, c.podsOn(node).Param("resourceVersion", "0"), longCall, &list)
-	return list.Items, err
 }
 
 // EachAgentPod pages through the agents' pods in all namespaces.
@@ -45,7 +39,7 @@ func (c *Client) EachAgentPod(ctx context.Context, each func(*corev1.Pod)) error
 
 // Evict asks for a pod to go, if its disruption budgets allow. The UID keeps a
 // namesake on another node safe.
-func (c *Client) Evict(ctx context.Context, pod *corev1.Pod) error {
+func (c *Client) Evict(ctx context.Context, pod pods.Ref) error {
 	eviction := &policyv1.Eviction{
 		ObjectMeta:    metav1.ObjectMeta{Namespace: pod.Namespace, Name: pod.Name},
 		DeleteOptions: metav1.NewPreconditionDeleteOptions(string(pod.UID)),

@@ -10,7 +10,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/taintd/taintd/internal/cluster"
 	"github.com/taintd/taintd/internal/pods"
@@ -20,25 +19,26 @@ import (
 
 // Store is the API server, as far as a drain needs it.
 type Store interface {
-	CachedPods(ctx context.Context, node string) ([]corev1.Pod, error)
-	Evict(ctx context.Context, pod *corev1.Pod) error
+	EachPod(ctx context.Context, node string, fresh cluster.Freshness, each func(*corev1.Pod)) (version string, err error)
+	AwaitPod(ctx context.Context, node, version string, wanted func(*corev1.Pod) bool) error
+	Evict(ctx context.Context, pod pods.Ref) error
 }
 
 const (
 	hint      = "drain needs more rights; apply deploy/drain.yaml"
 	firstWait = 500 * time.Millisecond
 	lastWait  = 10 * time.Second
-	// drainedWait is between looks at an empty node, for pods that name their
-	// node and so get past the taint.
-	drainedWait = time.Minute
+	// unwatchedWait is between looks at an empty node that cannot be watched.
+	unwatchedWait = 2 * time.Second
 )
 
-// Rehearse makes a drain's calls through a Store whose writes are dry runs.
+// Rehearse makes a drain's calls through a Store whose writes are dry runs. It
+// leaves out the watch, which a drain can do without.
 func Rehearse(ctx context.Context, store Store, node *corev1.Node) error {
-	_, err := store.CachedPods(ctx, node.Name)
+	_, err := store.EachPod(ctx, node.Name, cluster.Cached, func(*corev1.Pod) {})
 	if err == nil {
 		// Rights are checked first, so "not found" means "allowed".
-		err = store.Evict(ctx, &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: metav1.NamespaceDefault, Name: "taintd-dry-run", UID: node.UID}})
+		err = store.Evict(ctx, pods.Ref{Namespace: corev1.NamespaceDefault, Name: "taintd-dry-run", UID: node.UID})
 	}
 	if apierrors.IsNotFound(err) {
 		return nil
@@ -46,59 +46,117 @@ func Rehearse(ctx context.Context, store Store, node *corev1.Node) error {
 	return cluster.WithHint(err, hint)
 }
 
+// drainer is one drain. It belongs to the goroutine that runs it.
 type drainer struct {
-	store Store
-	node  string
-	log   *slog.Logger
+	Order
+	store  Store
+	node   string
+	log    *slog.Logger
+	report func(Progress)
+
+	// last is nil before the first look.
+	last        *Progress
+	poll        retry.Backoff
+	watchDenied bool
 }
 
-func (d drainer) drain(ctx context.Context, o Order, report func(Progress)) {
-	var progress Progress
-	poll := retry.Backoff{First: firstWait, Last: drainedWait}
-	for {
-		before := progress.Remaining
-		progress = d.evictAll(ctx, o, before)
-		report(progress)
-		if progress.Remaining != before {
-			poll.Reset()
-		}
-		wait := poll.Next()
-		if !progress.Drained() {
-			wait = min(wait, lastWait)
-		}
-		if !retry.Sleep(ctx, wait) {
-			return
+func (d *drainer) run(ctx context.Context) {
+	d.poll = retry.Backoff{First: firstWait, Last: lastWait}
+	for fresh := cluster.Cached; ctx.Err() == nil; {
+		left, version, err := d.look(ctx, fresh)
+		fresh = cluster.Cached
+		switch {
+		case err != nil:
+			d.tellBlind(err)
+			retry.Sleep(ctx, d.poll.Next())
+		case len(left) > 0:
+			d.evictAll(ctx, left)
+			retry.Sleep(ctx, d.poll.Next())
+		default:
+			d.tell(Progress{})
+			fresh = d.guard(ctx, version)
 		}
 	}
 }
 
-// evictAll asks once for each pod that has to go.
-func (d drainer) evictAll(ctx context.Context, o Order, lastRemaining int) Progress {
-	all, err := d.store.CachedPods(ctx, d.node)
-	if err != nil {
-		return Progress{Remaining: lastRemaining, Blocked: text.Clean("cannot list the node's pods: " + cluster.WithHint(err, hint).Error())}
+func (d *drainer) wasDrained() bool { return d.last != nil && d.last.Drained() }
+
+// look returns the pods that have to go. The cache is cheap to poll, but only a
+// consistent read may first say "empty".
+func (d *drainer) look(ctx context.Context, fresh cluster.Freshness) (left []pods.Ref, version string, err error) {
+	version, err = d.store.EachPod(ctx, d.node, fresh, func(pod *corev1.Pod) {
+		if pods.MustGo(pod, d.Taint) {
+			left = append(left, pods.RefOf(pod))
+		}
+	})
+	if err == nil && len(left) == 0 && fresh == cluster.Cached && !d.wasDrained() {
+		return d.look(ctx, cluster.Consistent)
 	}
-	remaining := pods.Remaining(all, o.Taint)
+	return left, version, err
+}
+
+func (d *drainer) tell(p Progress) {
+	if d.last == nil || p.Remaining != d.last.Remaining {
+		d.poll.Reset()
+	}
+	d.last = &p
+	d.report(p)
+}
+
+func (d *drainer) tellBlind(err error) {
+	p := Progress{Blocked: text.Clean("cannot list the node's pods: " + cluster.WithHint(err, hint).Error())}
+	if d.last != nil {
+		p.Remaining = d.last.Remaining
+	}
+	d.tell(p)
+}
+
+// guard waits on an empty node for a pod that names it, and so gets past the
+// taint. It returns how fresh the next look must be.
+func (d *drainer) guard(ctx context.Context, version string) cluster.Freshness {
+	if !d.watchDenied {
+		err := d.store.AwaitPod(ctx, d.node, version, func(pod *corev1.Pod) bool { return pods.MustGo(pod, d.Taint) })
+		if err == nil {
+			return cluster.Consistent
+		}
+		d.watchDenied = cluster.Denied(err)
+		if d.watchDenied {
+			d.log.Warn("may not watch the node's pods, and polls them instead; apply this version's deploy/drain.yaml")
+		}
+	}
+	retry.Sleep(ctx, unwatchedWait)
+	return cluster.Cached
+}
+
+// evictAll asks once for each pod.
+func (d *drainer) evictAll(ctx context.Context, left []pods.Ref) {
+	if d.wasDrained() {
+		d.tell(Progress{Remaining: len(left)}) // an eviction may take a while
+	}
 	var blockers []string
-	for _, pod := range remaining {
-		if !o.Evict || pod.DeletionTimestamp != nil || ctx.Err() != nil {
+	for _, pod := range left {
+		if !d.Evict || pod.Terminating || ctx.Err() != nil {
 			continue
 		}
-		if pods.Unmanaged(pod) {
-			blockers = append(blockers, pods.Name(pod)+" (no controller would bring it back; delete it by hand)")
-			continue
-		}
-		switch err := d.store.Evict(ctx, pod); {
-		case err == nil:
-			d.log.Info("evicted a pod", "pod", pods.Name(pod))
-		case !apierrors.IsNotFound(err) && !apierrors.IsConflict(err):
-			blockers = append(blockers, fmt.Sprintf("%s (%s)", pods.Name(pod), refusal(err)))
+		if why := d.evict(ctx, pod); why != "" {
+			blockers = append(blockers, fmt.Sprintf("%s (%s)", pod, why))
 		}
 	}
-	return Progress{Remaining: len(remaining), Blocked: text.Clean(text.Some(blockers))}
+	d.tell(Progress{Remaining: len(left), Blocked: text.Clean(text.Some(blockers))})
 }
 
-func refusal(err error) string {
+// evict returns why the pod stays, or "".
+func (d *drainer) evict(ctx context.Context, pod pods.Ref) string {
+	if pod.Unmanaged {
+		return "no controller would bring it back; delete it by hand"
+	}
+	err := d.store.Evict(ctx, pod)
+	if err == nil {
+		d.log.Info("evicted a pod", "pod", pod.String())
+	}
+	if err == nil || apierrors.IsNotFound(err) || apierrors.IsConflict(err) {
+		return ""
+	}
 	if status, ok := errors.AsType[*apierrors.StatusError](err); ok {
 		if cause, found := apierrors.StatusCause(status, policyv1.DisruptionBudgetCause); found {
 			return cause.Message

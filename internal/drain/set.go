@@ -20,6 +20,8 @@ type Order struct {
 
 // Progress is what a drain last found.
 type Progress struct {
+	// Remaining is from the last read that worked. While Blocked, zero means
+	// that no pod is known, and not that there is none.
 	Remaining int
 	// Blocked says what holds it up, or is "".
 	Blocked string
@@ -42,7 +44,10 @@ type run struct {
 
 // Set is a node's running drains, by rule. Its methods are for one goroutine.
 type Set struct {
-	drainer drainer
+	store Store
+	node  string
+	log   *slog.Logger
+
 	running map[string]*run
 	// progress has the drains that have reported.
 	progress map[string]Progress
@@ -51,7 +56,7 @@ type Set struct {
 
 // NewSet does no I/O.
 func NewSet(store Store, node string, log *slog.Logger) *Set {
-	return &Set{drainer: drainer{store: store, node: node, log: log}, running: map[string]*run{}, progress: map[string]Progress{}}
+	return &Set{store: store, node: node, log: log, running: map[string]*run{}, progress: map[string]Progress{}}
 }
 
 // Follow starts and stops drains until those of orders run. Each calls report
@@ -71,9 +76,11 @@ func (s *Set) Follow(ctx context.Context, orders map[string]Order, report func(c
 		ctx, stop := context.WithCancel(ctx)
 		r := &run{order: order, stop: stop}
 		s.running[rule] = r
-		s.workers.Go(func() {
-			s.drainer.drain(ctx, order, func(p Progress) { report(ctx, Report{rule: rule, from: r, progress: p}) })
-		})
+		d := &drainer{
+			Order: order, store: s.store, node: s.node, log: s.log,
+			report: func(p Progress) { report(ctx, Report{rule: rule, from: r, progress: p}) },
+		}
+		s.workers.Go(func() { d.run(ctx) })
 	}
 }
 

@@ -35,7 +35,7 @@ func (c Cleanup) Run(ctx context.Context) error {
 	var agents []string
 	if err := c.Client.EachAgentPod(ctx, func(pod *corev1.Pod) {
 		if !pods.Finished(pod) {
-			agents = append(agents, pods.Name(pod))
+			agents = append(agents, pods.RefOf(pod).String())
 		}
 	}); err != nil {
 		return err

@@ -64,12 +64,17 @@ func whatIsLeft(ctx context.Context, c *cluster.Client, name, rule string, goal 
 		return left, err
 	}
 	// The cache is cheap to poll, but only a consistent read may say "empty".
-	for _, list := range []func(context.Context, string) ([]corev1.Pod, error){c.CachedPods, c.Pods} {
-		all, err := list(ctx, name)
+	for _, fresh := range []cluster.Freshness{cluster.Cached, cluster.Consistent} {
+		var remaining []pods.Ref
+		_, err := c.EachPod(ctx, name, fresh, func(pod *corev1.Pod) {
+			if pods.MustGo(pod, t) {
+				remaining = append(remaining, pods.RefOf(pod))
+			}
+		})
 		if err != nil {
 			return "", err
 		}
-		if remaining := pods.Remaining(all, t); len(remaining) > 0 {
+		if len(remaining) > 0 {
 			return podsLeft(remaining, state.Conditions(node)[rule]), nil
 		}
 	}
@@ -100,10 +105,11 @@ func ruleLeft(ctx context.Context, c *cluster.Client, name, rule string, goal Go
 	return node, t, strings.TrimSuffix(fmt.Sprintf("rule %s is %s: %s", rule, status.State, status.Message), ": "), nil
 }
 
-func podsLeft(remaining []*corev1.Pod, c corev1.NodeCondition) string {
+func podsLeft(remaining []pods.Ref, c corev1.NodeCondition) string {
 	names := make([]string, len(remaining))
 	for i, pod := range remaining {
-		if names[i] = pods.Name(pod); pod.DeletionTimestamp != nil {
+		names[i] = pod.String()
+		if pod.Terminating {
 			names[i] += " (terminating)"
 		}
 	}

@@ -5,12 +5,26 @@ package pods
 import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/taintd/taintd/pkg/taint"
 )
 
-// Name is namespace/name.
-func Name(pod *corev1.Pod) string { return pod.Namespace + "/" + pod.Name }
+// Ref is what a drain keeps of a pod. A node may have thousands, of many
+// kilobytes each.
+type Ref struct {
+	Namespace, Name        string
+	UID                    types.UID
+	Terminating, Unmanaged bool
+}
+
+// RefOf returns a pod's Ref.
+func RefOf(pod *corev1.Pod) Ref {
+	return Ref{Namespace: pod.Namespace, Name: pod.Name, UID: pod.UID, Terminating: pod.DeletionTimestamp != nil, Unmanaged: Unmanaged(pod)}
+}
+
+// String is namespace/name.
+func (r Ref) String() string { return r.Namespace + "/" + r.Name }
 
 // Finished reports whether all of a pod's containers have ended for good.
 func Finished(pod *corev1.Pod) bool {
@@ -37,17 +51,10 @@ func leaving(pod *corev1.Pod) bool {
 	return pod.DeletionGracePeriodSeconds != nil && *pod.DeletionGracePeriodSeconds > 0
 }
 
-// Remaining returns the pods that keep a node with taint t from being drained,
-// terminating ones included.
-func Remaining(all []corev1.Pod, t corev1.Taint) []*corev1.Pod {
-	var remaining []*corev1.Pod
-	for i := range all {
-		pod := &all[i]
-		toleration := taint.Toleration(pod.Spec.Tolerations, t)
-		forEver := toleration != nil && toleration.TolerationSeconds == nil
-		if !forEver && !daemon(pod) && !mirror(pod) && (!Finished(pod) || leaving(pod)) {
-			remaining = append(remaining, pod)
-		}
-	}
-	return remaining
+// MustGo reports whether a pod keeps a node with taint t from being drained. A
+// terminating one does.
+func MustGo(pod *corev1.Pod, t corev1.Taint) bool {
+	toleration := taint.Toleration(pod.Spec.Tolerations, t)
+	forEver := toleration != nil && toleration.TolerationSeconds == nil
+	return !forEver && !daemon(pod) && !mirror(pod) && (!Finished(pod) || leaving(pod))
 }

@@ -1,13 +1,13 @@
 package report
 
 import (
-	"cmp"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/taintd/taintd/internal/config"
-	"github.com/taintd/taintd/internal/drain"
+	"github.com/taintd/taintd/internal/plan"
+	"github.com/taintd/taintd/internal/rule"
 	"github.com/taintd/taintd/internal/slot"
 	"github.com/taintd/taintd/pkg/health"
 	"github.com/taintd/taintd/pkg/metrics"
@@ -47,9 +47,22 @@ func ruleMetrics(r *config.Rule, s Snapshot, status RuleStatus) metrics.Rule {
 		m.Disks = append(m.Disks, metrics.Disk(d))
 	}
 	if r.Drain {
-		m.PodsRemaining = new(cmp.Or(s.Plan.Outcomes[r.Name].Progress, &drain.Progress{}).Remaining)
+		m.PodsRemaining = podsRemaining(s.Plan.Outcomes[r.Name])
 	}
 	return m
+}
+
+// podsRemaining is nil where 0 could be taken for a drained node, and no read
+// has shown that.
+func podsRemaining(o plan.Outcome) *int {
+	switch {
+	case o.Phase == rule.OK || o.Phase == rule.Pending || o.Phase == rule.Ignored:
+		return new(0)
+	case o.Progress != nil && (o.Progress.Remaining > 0 || o.Progress.Drained()):
+		return new(o.Progress.Remaining)
+	default:
+		return nil
+	}
 }
 
 // applied counts a foreign taint only while a rule wants its twin, so that

@@ -18,7 +18,7 @@ type Rule struct {
 	State         string
 	Unknown       bool
 	ProbeDuration time.Duration
-	// PodsRemaining is nil for a rule that does not drain.
+	// PodsRemaining is nil for a rule that does not drain, or has no count.
 	PodsRemaining *int
 	Disks         []Disk
 	// GPUs is nil for a rule that counts none.

@@ -9,7 +9,7 @@ rules:
   # For drain. Kubernetes cannot confine these two to one node: any agent's
   # token can then read every pod's spec, and evict any pod that its
   # disruption budget lets go.
-  - {apiGroups: [""], resources: [pods], verbs: [list]}
+  - {apiGroups: [""], resources: [pods], verbs: [list, watch]}
   - {apiGroups: [""], resources: [pods/eviction], verbs: [create]}
   {{- end }}
   {{- if $needs.cordon }}
