@@ -60,7 +60,7 @@ func (a *Agent) steer(ctx context.Context, p plan.Plan) {
 	for name, life := range a.lives {
 		a.probes[name].Follow(probe.Order{
 			Epoch: life.Epoch, Enabled: life.Selected,
-			Input: health.Input{Facts: life.Facts, Reset: life.Resetting, Active: life.Active(), Conditions: a.own.conditions},
+			Input: health.Input{Facts: life.Facts.Latest, Reset: life.Resetting, Active: life.Active(), Conditions: a.own.conditions},
 		})
 	}
 	for _, name := range p.Recheck {

@@ -36,7 +36,7 @@ func (l Lives) Resume(s, before state.State) Lives {
 	for name, life := range l {
 		facts, token := s.Rules[name].Facts, state.ResetToken(s.Reset, name)
 		if len(facts) == 0 && (token == "" || token == state.ResetToken(before.Reset, name)) {
-			facts = life.Facts
+			facts = life.Facts.Stored
 		}
 		next[name] = life.Resume(s.Rules[name].Active(), facts)
 	}

@@ -16,7 +16,7 @@ type Life struct {
 	// Took is how long the last check took.
 	Took time.Duration
 	// Facts are what the probe remembers.
-	Facts health.Facts
+	Facts Memory
 	// Selected is false while the rule does not apply to the Node.
 	Selected bool
 	// Epoch rises whenever a check that is under way becomes out of date.
@@ -51,8 +51,13 @@ func (l Life) Observe(c Check, p Policy) Life {
 	if c.Epoch != l.Epoch {
 		return l
 	}
+	if c.Verdict == l.Verdict && c.Reason == l.Last.Reason && !l.Resetting {
+		l.Facts = l.Facts.steady(c.Facts, c.At)
+	} else {
+		l.Facts = remember(c.Facts)
+	}
 	l.State = l.Next(c.Verdict, p, c.At)
-	l.Last, l.Took, l.Facts = c.Result, c.Took, c.Facts
+	l.Last, l.Took = c.Result, c.Took
 	l.Last.Facts = nil
 	l.Resetting = l.Resetting && c.Late
 	return l
@@ -80,14 +85,14 @@ func (l Life) Select(selected bool) Life {
 // fresh timers and no verdict yet.
 func (l Life) Resume(active bool, facts health.Facts) Life {
 	revive := active && !l.Active()
-	if !revive && maps.Equal(facts, l.Facts) {
+	if !revive && maps.Equal(facts, l.Facts.Stored) {
 		return l
 	}
 	if revive {
 		l.State = State{Phase: Firing}
 		l.Last.Reason, l.Last.Message = "Resumed", "the Node records the rule as firing"
 	}
-	l.Facts = facts
+	l.Facts = remember(facts)
 	l.Epoch++
 	return l
 }

@@ -1,0 +1,63 @@
+package agent_test
+
+import (
+	"context"
+	"log/slog"
+	"math/rand/v2"
+	"strconv"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/taintd/taintd/internal/agent"
+	"github.com/taintd/taintd/internal/config"
+	"github.com/taintd/taintd/internal/state"
+	"github.com/taintd/taintd/pkg/health"
+	"github.com/taintd/taintd/pkg/metrics"
+)
+
+// restless fires steadily. One of its facts counts its checks, one is a clock,
+// and one changes just once.
+type restless struct{ checks int }
+
+func (p *restless) Check(context.Context, health.Input) health.Result {
+	p.checks++
+	return health.Result{Verdict: health.Firing, Reason: "Steady", Facts: health.Facts{
+		"checks": strconv.Itoa(p.checks), "clock": strconv.Itoa(p.checks / 10), "late": strconv.FormatBool(p.checks > 1000),
+	}}
+}
+
+func TestFactsThatKeepChangingAreNotStored(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c, err := config.Parse("test", []byte("{apiVersion: taintd.io/v1, kind: Config, rules: [{name: a, gpu: {}, interval: 100ms}]}"))
+		if err != nil {
+			t.Fatal(err)
+		}
+		c.Rules[0].Probe.New = func(string) health.Probe { return &restless{} }
+		w := newWorld(t, 1)
+		h := w.hosts[0]
+		actual := link{world: w, host: h, random: rand.New(rand.NewPCG(1, 0))}
+		rehearsal := actual
+		rehearsal.dryRun = true
+		ctx, stop := context.WithCancel(t.Context())
+		defer w.tasks.Wait()
+		defer stop()
+		w.tasks.Go(func() {
+			agent.New(agent.Options{
+				Config: c, NodeName: h.name, Install: "taintd", Cluster: &actual, Rehearsal: &rehearsal,
+				Log: slog.New(slog.DiscardHandler), Metrics: metrics.NewExporter("test"),
+			}).Run(ctx)
+		})
+
+		var before int
+		time.Sleep(10 * time.Second)
+		w.locked(func() { before = w.version })
+		time.Sleep(10 * time.Minute)
+		w.locked(func() {
+			stored, err := state.Of(h.node)
+			if writes := w.version - before; err != nil || writes != 1 || stored.Rules["a"].Facts["late"] != "true" {
+				t.Errorf("%d writes, want the one for the lasting fact; the state is %+v, %v", writes, stored, err)
+			}
+		})
+	})
+}
