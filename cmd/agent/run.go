@@ -16,6 +16,7 @@ import (
 
 	"github.com/taintd/taintd/internal/agent"
 	"github.com/taintd/taintd/internal/cluster"
+	"github.com/taintd/taintd/pkg/health"
 	"github.com/taintd/taintd/pkg/metrics"
 )
 
@@ -47,6 +48,9 @@ func runCommand() *cobra.Command {
 		}
 		if o.Log, err = newLogger(cmd.ErrOrStderr(), *level, *format); err != nil {
 			return usage(err)
+		}
+		if o.Boot, err = health.BootID(o.HostRoot); err != nil {
+			o.Log.Warn("cannot read the host's boot ID, so a reset cannot tell one boot from the next", "error", err.Error())
 		}
 		o.Metrics = metrics.NewExporter(version())
 		access.Namespace, access.Observe = o.Install, o.Metrics.Requested

@@ -40,7 +40,9 @@ type Options struct {
 	Config *config.Config
 	// Install names this installation: it is the agents' namespace.
 	NodeName, Install, HostRoot string
-	Cluster                     Cluster
+	// Boot is the host's boot ID.
+	Boot    string
+	Cluster Cluster
 	// Rehearsal is Cluster with every write a server-side dry run.
 	Rehearsal Cluster
 	// DryRun makes the agent log what it would do, and write nothing.

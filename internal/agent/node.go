@@ -73,7 +73,7 @@ func (a *Agent) accept(node *corev1.Node) {
 	}
 	a.readState()
 	if a.own.stored.Unusable == nil {
-		a.lives = a.lives.Reset(node, a.own.stored.State)
+		a.lives = a.lives.Reset(node, a.own.stored.State, a.Boot)
 	}
 	a.lives = a.lives.Select(a.Config, node)
 }
@@ -85,8 +85,7 @@ func (a *Agent) readState() {
 		a.prover.restart()
 	}
 	if news.Adopted {
-		stored.State = plan.Inherit(a.Config, stored.State)
-		a.lives = a.lives.Resume(stored.State, a.own.stored.State)
+		a.lives, stored.State = a.lives.Adopt(a.Config, a.own.node, stored.State, a.own.stored.State, a.Boot)
 		a.slots.Doubt()
 	}
 	a.own.stored = stored

@@ -45,7 +45,7 @@ func (a *Agent) pass(ctx context.Context) nextPass {
 
 func (a *Agent) input() plan.Input {
 	return plan.Input{
-		Config: a.Config, Node: a.own.node, State: a.own.stored.State,
+		Config: a.Config, Node: a.own.node, State: a.own.stored.State, Boot: a.Boot,
 		Lives: a.lives, View: a.slots.View(), Drains: a.drains.Progress(), Before: a.outcomes,
 		SlotError: a.troubles[report.KeepingSlots].Message,
 		Fence:     a.writer.mayStillLand(a.own.node),

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -73,7 +74,16 @@ type Probe struct {
 	Deadline time.Duration
 	// Fault is false for a probe whose firing is somebody's intent.
 	Fault bool
+
+	subject string
 }
+
+// Identity tells this probe from others under any rule's name. It is stored
+// beside its facts.
+func (p Probe) Identity() string { return p.Kind + "/" + p.subject }
+
+// SameKind reports whether an Identity is that of a probe of this kind.
+func (p Probe) SameKind(identity string) bool { return strings.HasPrefix(identity, p.Kind+"/") }
 
 // Escalation is the taint that evictAfter adds, or nil.
 func (r *Rule) Escalation() *corev1.Taint {

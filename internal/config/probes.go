@@ -1,6 +1,8 @@
 package config
 
 import (
+	"crypto/sha256"
+	"encoding/hex"
 	"fmt"
 	"net/netip"
 	"net/url"
@@ -16,6 +18,7 @@ import (
 // probeDeadline leaves the disk probe time to call a silent disk a fault.
 const probeDeadline = 8 * time.Second
 
+// probes is the one list of them. A test holds the schema and the manual to it.
 var probes = []struct {
 	name  string
 	keys  []string
@@ -28,6 +31,23 @@ var probes = []struct {
 	{"file", []string{"path", "when"}, fileProbe},
 	{"http", []string{"url", "timeout"}, httpProbe},
 	{"condition", []string{"type", "status"}, conditionProbe},
+}
+
+// subject names what a probe looks at, from its values in any order. It is
+// stored, so a later release must give the same for the same configuration.
+func subject(values ...[]string) string {
+	all := slices.Concat(values...)
+	slices.Sort(all)
+	sum := sha256.Sum256([]byte(strings.Join(slices.Compact(all), "\n")))
+	return hex.EncodeToString(sum[:4])
+}
+
+// values writes one field's for subject. A field that is left out adds nothing.
+func values[V ~string | ~int | ~bool | *regexp.Regexp](key string, items ...V) (all []string) {
+	for _, item := range items {
+		all = append(all, fmt.Sprintf("%s=%v", key, item))
+	}
+	return all
 }
 
 func probeNames() []string {
@@ -78,8 +98,9 @@ func systemdProbe(o object) Probe {
 		}
 	}
 	return Probe{
-		New:   func(root string) health.Probe { return health.NewSystemd(root, options) },
-		Fault: options.When != health.UnitActive,
+		New:     func(root string) health.Probe { return health.NewSystemd(root, options) },
+		Fault:   options.When != health.UnitActive,
+		subject: subject(values("units", options.Units...), values("when", options.When)),
 	}
 }
 
@@ -100,7 +121,11 @@ func diskProbe(o object) Probe {
 	if options.Mounted && !o.get("paths").present() {
 		o.get("mounted").fail("needs paths; list the mount points")
 	}
-	return Probe{New: func(root string) health.Probe { return health.NewDisk(root, options) }, Fault: true}
+	return Probe{
+		New:     func(root string) health.Probe { return health.NewDisk(root, options) },
+		Fault:   true,
+		subject: subject(values("paths", options.Paths...)),
+	}
 }
 
 func gpuProbe(o object) Probe {
@@ -114,7 +139,11 @@ func gpuProbe(o object) Probe {
 	if options.Present && (options.Expect > 0 || options.RequireDriver) {
 		o.get("when").fail("present cannot go with expect or requireDriver; put those in a second rule")
 	}
-	return Probe{New: func(root string) health.Probe { return health.NewGPU(root, options) }, Fault: !options.Present}
+	return Probe{
+		New:     func(root string) health.Probe { return health.NewGPU(root, options) },
+		Fault:   !options.Present,
+		subject: subject(values("vendors", options.Vendors...)),
+	}
 }
 
 func kernelLogProbe(o object) Probe {
@@ -153,12 +182,21 @@ func kernelLogProbe(o object) Probe {
 			o.get("ignoreXids").fail(fmt.Sprintf("%d is in fatalXids too; keep it in one list", code))
 		}
 	}
-	return Probe{New: func(root string) health.Probe { return health.NewKernelLog(root, options) }, Fault: true}
+	return Probe{
+		New:   func(root string) health.Probe { return health.NewKernelLog(root, options) },
+		Fault: true,
+		subject: subject(values("presets", options.Presets...), values("patterns", options.Patterns...),
+			values("fatalXids", options.FatalXids...), values("ignoreXids", options.IgnoreXids...)),
+	}
 }
 
 func fileProbe(o object) Probe {
 	options := health.FileOptions{Path: o.get("path").hostPath(), Missing: choice(o.get("when"), "exists", "missing") == "missing"}
-	return Probe{New: func(root string) health.Probe { return health.NewFile(root, options) }, Fault: options.Missing}
+	return Probe{
+		New:     func(root string) health.Probe { return health.NewFile(root, options) },
+		Fault:   options.Missing,
+		subject: subject(values("path", options.Path), values("missing", options.Missing)),
+	}
 }
 
 func httpProbe(o object) Probe {
@@ -172,7 +210,7 @@ func httpProbe(o object) Probe {
 	if timeout == 0 || timeout > time.Minute {
 		o.get("timeout").fail("use more than 0s and at most 1m")
 	}
-	return Probe{Fault: true, Deadline: timeout + time.Second, New: func(string) health.Probe {
+	return Probe{Fault: true, Deadline: timeout + time.Second, subject: subject(values("url", source)), New: func(string) health.Probe {
 		// Outside a pod, the node is this machine.
 		address := "127.0.0.1"
 		if ip, err := netip.ParseAddr(os.Getenv("NODE_IP")); err == nil && ip.Is6() {
@@ -190,5 +228,9 @@ func conditionProbe(o object) Probe {
 		o.get("type").fail("a rule cannot follow taintd's own conditions; let two rules share a taint instead")
 	}
 	options := health.ConditionOptions{Type: kind, Status: choice(o.get("status"), "True", "False", "Unknown")}
-	return Probe{New: func(string) health.Probe { return health.NewCondition(options) }, Fault: true}
+	return Probe{
+		New:     func(string) health.Probe { return health.NewCondition(options) },
+		Fault:   true,
+		subject: subject(values("type", options.Type), values("status", options.Status)),
+	}
 }

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"os"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
@@ -48,6 +49,13 @@ func TestTheSchemaHasTheParsersKeysAndChoices(t *testing.T) {
 	for _, p := range probes {
 		same(p.name, rule.Properties[p.name], p.keys)
 	}
+	var alternatives []string
+	for _, alternative := range rule.OneOf {
+		alternatives = append(alternatives, alternative.Required...)
+	}
+	if !slices.Equal(alternatives, probeNames()) {
+		t.Errorf("the schema wants one of %v, the parser one of %v", alternatives, probeNames())
+	}
 	for fields, valid := range map[string]bool{
 		"systemd: {units: [a.service], when: failed}, severity: info":        true,
 		"systemd: {units: a.service, when: inactive}":                        true,
@@ -81,6 +89,22 @@ func TestShippedFilesFitTheSchema(t *testing.T) {
 		}
 		if err != nil {
 			t.Errorf("%s: %v", path, err)
+		}
+	}
+}
+
+func TestTheManualHasEveryProbeAndField(t *testing.T) {
+	manual, err := os.ReadFile("../../docs/probes.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, p := range probes {
+		_, section, _ := strings.Cut(string(manual), "\n## "+p.name+"\n")
+		section, _, _ = strings.Cut(section, "\n## ")
+		for _, key := range p.keys {
+			if !strings.Contains(section, "`"+key+"`") {
+				t.Errorf("docs/probes.md lacks the field %s of %s", key, p.name)
+			}
 		}
 	}
 }

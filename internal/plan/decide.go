@@ -50,7 +50,7 @@ func (p *planner) decide(r *config.Rule) *decision {
 	life := p.Lives[r.Name]
 	d := &decision{
 		Rule: r, Outcome: Outcome{Phase: life.Phase}, life: life, permit: permit(r, life),
-		was: p.State.Rules[r.Name], record: state.Record{Facts: life.Facts.Stored}, selected: Selects(r, p.Node),
+		was: p.State.Rules[r.Name], record: state.Record{Probe: r.Probe.Identity(), Facts: life.Facts.Stored}, selected: Selects(r, p.Node),
 	}
 	switch {
 	case !d.selected:

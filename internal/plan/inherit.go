@@ -11,36 +11,119 @@ import (
 	"github.com/taintd/taintd/pkg/taint"
 )
 
-// Inherit gives what a removed or changed rule recorded to the rules that now
-// name its taint or label, so that renaming a rule leaves no gap.
-func Inherit(c *config.Config, s state.State) state.State {
-	recorded := s.Rules
-	s.Rules = make(map[string]state.Record, len(recorded))
-	maps.Copy(s.Rules, recorded)
-	for _, name := range slices.Sorted(maps.Keys(recorded)) {
-		old := recorded[name]
-		if !old.Active() {
-			continue
-		}
-		taints := append(s.TaintsOf(name), old.Granted()...)
-		var heirs []string
-		for i := range c.Rules {
-			r := &c.Rules[i]
-			sameLabel := len(taints) == 0 && r.Label != nil && old.Label == r.Label.String()
-			if sameLabel || slices.ContainsFunc(taints, func(t corev1.Taint) bool { return taint.Occupied(r.Taints(), t) }) {
-				heirs = append(heirs, r.Name)
-			}
-		}
-		if slices.ContainsFunc(heirs, func(heir string) bool { return recorded[heir].Active() }) {
-			continue
-		}
-		for _, heir := range heirs {
-			record := old
-			if facts := recorded[heir].Facts; len(facts) > 0 {
-				record.Facts = facts
-			}
-			s.Rules[heir] = record
+// inheritance fits a state from another configuration to the present one.
+// Facts go with the probe that found them. Being active goes with the taint or
+// label, so that renaming a rule leaves no gap.
+type inheritance struct {
+	config *config.Config
+	from   state.State
+	// known are the rules that had reported on this Node before.
+	known map[string]corev1.NodeCondition
+	// sources has, for each rule, the record whose facts it gets.
+	sources map[string]string
+}
+
+// inherit returns the state with a record under each present name, and the
+// name that each rule's facts had before.
+func inherit(c *config.Config, s state.State, node *corev1.Node) (next state.State, sources map[string]string) {
+	in := inheritance{config: c, from: s, known: state.Conditions(node), sources: map[string]string{}}
+	for _, fits := range []func(*config.Rule, string) bool{in.unchanged, in.renamedOnItsTaint, in.renamed, in.edited, in.renamedFromRelease} {
+		in.match(fits)
+	}
+	next = s
+	next.Boot = s.RecordedBoot()
+	next.Rules = make(map[string]state.Record, len(s.Rules))
+	for name, record := range s.Rules {
+		record.Facts = nil
+		next.Rules[name] = record
+	}
+	for _, name := range slices.Sorted(maps.Keys(s.Rules)) {
+		for _, heir := range in.heirs(name) {
+			next.Rules[heir] = next.Rules[name]
 		}
 	}
-	return s
+	for name, source := range in.sources {
+		record := next.Rules[name]
+		record.Facts = s.Rules[source].Facts
+		next.Rules[name] = record
+	}
+	return next, in.sources
+}
+
+// match gives each rule that has no source yet the first free record that fits.
+func (in inheritance) match(fits func(r *config.Rule, record string) bool) {
+	free := slices.Sorted(maps.Keys(in.from.Rules))
+	for _, taken := range in.sources {
+		free = slices.DeleteFunc(free, func(name string) bool { return name == taken })
+	}
+	for i := range in.config.Rules {
+		r := &in.config.Rules[i]
+		_, has := in.sources[r.Name]
+		if j := slices.IndexFunc(free, func(name string) bool { return fits(r, name) }); j >= 0 && !has {
+			in.sources[r.Name] = free[j]
+			free = slices.Delete(free, j, j+1)
+		}
+	}
+}
+
+func (in inheritance) unchanged(r *config.Rule, record string) bool {
+	return r.Name == record && in.renamed(r, record)
+}
+
+// renamedOnItsTaint tells apart two rules with the same probe.
+func (in inheritance) renamedOnItsTaint(r *config.Rule, record string) bool {
+	return in.renamed(r, record) && in.namesTheSame(r, record)
+}
+
+func (in inheritance) renamed(r *config.Rule, record string) bool {
+	return r.Probe.Identity() == in.from.Rules[record].Probe
+}
+
+// edited keeps the facts of a rule whose probe has other fields now: a new
+// pattern must not clear a fault. The first release recorded no probe.
+func (in inheritance) edited(r *config.Rule, record string) bool {
+	identity := in.from.Rules[record].Probe
+	return r.Name == record && (identity == "" || r.Probe.SameKind(identity))
+}
+
+// renamedFromRelease is for a record with no probe, which only a rule that is
+// new on this Node can have written under another name.
+func (in inheritance) renamedFromRelease(r *config.Rule, record string) bool {
+	return in.from.Rules[record].Probe == "" && in.isNew(r) && in.namesTheSame(r, record)
+}
+
+func (in inheritance) isNew(r *config.Rule) bool {
+	_, reported := in.known[r.Name]
+	_, recorded := in.from.Rules[r.Name]
+	return !reported && !recorded
+}
+
+// namesTheSame reports whether a rule can set a taint that a record stands for,
+// or its label if it stands for no taint.
+func (in inheritance) namesTheSame(r *config.Rule, name string) bool {
+	record := in.from.Rules[name]
+	taints := append(in.from.TaintsOf(name), record.Granted()...)
+	if len(taints) == 0 {
+		return r.Label != nil && record.Label == r.Label.String()
+	}
+	return slices.ContainsFunc(taints, func(t corev1.Taint) bool { return taint.Occupied(r.Taints(), t) })
+}
+
+// heirs are the rules that take over an active record. A rule that was there
+// before with another probe is none: it had its say, and did not fire.
+func (in inheritance) heirs(name string) (heirs []string) {
+	if !in.from.Rules[name].Active() {
+		return nil
+	}
+	for i := range in.config.Rules {
+		r := &in.config.Rules[i]
+		switch {
+		case !in.namesTheSame(r, name):
+		case in.from.Rules[r.Name].Active():
+			return nil // the taint has a keeper already
+		case in.isNew(r) || in.sources[r.Name] == name:
+			heirs = append(heirs, r.Name)
+		}
+	}
+	return heirs
 }

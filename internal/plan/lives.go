@@ -28,31 +28,49 @@ func Selects(r *config.Rule, node *corev1.Node) bool {
 	return r.Selector.Matches(labels.Set(node.Labels))
 }
 
-// Resume takes over from whoever wrote s, which has been through Inherit. before
-// is the state that the agent knew. One that merely lacks a rule's facts, as a
-// restored snapshot may, does not erase them; one that records a new reset does.
-func (l Lives) Resume(s, before state.State) Lives {
+// Adopt takes over from whoever wrote found, and returns that state as it applies
+// to the present configuration. before is the state that the agent knew.
+func (l Lives) Adopt(c *config.Config, node *corev1.Node, found, before state.State, boot string) (Lives, state.State) {
+	s, sources := inherit(c, found, node)
 	next := maps.Clone(l)
 	for name, life := range l {
+		// A state that merely lacks a rule's facts, as a restored snapshot may,
+		// does not erase them. One that records a new reset does.
 		facts, token := s.Rules[name].Facts, state.ResetToken(s.Reset, name)
 		if len(facts) == 0 && (token == "" || token == state.ResetToken(before.Reset, name)) {
 			facts = life.Facts.Stored
 		}
-		next[name] = life.Resume(s.Rules[name].Active(), facts)
+		life = life.Resume(s.Rules[name].Active(), facts)
+		// A request under a rule's former name goes with its facts.
+		if source, has := sources[name]; has {
+			life = reset(life, source, node, s, boot)
+		}
+		next[name] = life
+	}
+	return next, s
+}
+
+// Reset acts on the Node's requests that the state does not record as handled.
+func (l Lives) Reset(node *corev1.Node, s state.State, boot string) Lives {
+	next := maps.Clone(l)
+	for name, life := range l {
+		next[name] = reset(life, name, node, s, boot)
 	}
 	return next
 }
 
-// Reset acts on the Node's requests that the state does not record as handled.
-func (l Lives) Reset(node *corev1.Node, s state.State) Lives {
-	next := maps.Clone(l)
-	for name, life := range l {
-		token := state.ResetToken(node.Annotations[state.ResetAnnotation], name)
-		if token != "" && token != state.ResetToken(s.Reset, name) {
-			next[name] = life.Reset(token)
-		}
+// reset forgives only the boot that the state records. Every write records the
+// present one, so a request beside another was made before this boot was seen.
+func reset(life rule.Life, name string, node *corev1.Node, s state.State, boot string) rule.Life {
+	token := state.ResetToken(node.Annotations[state.ResetAnnotation], name)
+	switch {
+	case token == "" || token == state.ResetToken(s.Reset, name):
+		return life
+	case s.Boot == boot:
+		return life.Forgive(token)
+	default:
+		return life.Forget(token)
 	}
-	return next
 }
 
 // Select follows the Node's labels.

@@ -21,8 +21,10 @@ import (
 type Input struct {
 	Config *config.Config
 	Node   *corev1.Node
-	// State is the Node's, or the agent's last copy of it, after Inherit.
-	State  state.State
+	// State is the Node's, or the agent's last copy of it, after Adopt.
+	State state.State
+	// Boot is the host's present boot ID.
+	Boot   string
 	Lives  Lives
 	View   slot.View
 	Drains map[string]drain.Progress
@@ -113,7 +115,7 @@ func cloned(m map[string]string) map[string]string {
 // storeState finishes the state, and puts it on the next Node.
 func (p *planner) storeState() {
 	next := &p.plan.State
-	next.Reset = p.resetDone()
+	next.Reset, next.Boot = p.resetDone(), p.Boot
 	if p.Config.StartupTaint != nil {
 		next.StartupTaint = p.Config.StartupTaint.ToString()
 	}

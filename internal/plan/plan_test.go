@@ -40,8 +40,8 @@ func (b *bench) restart(rules string) {
 	if b.Config, err = config.Parse("test", []byte(source)); err != nil {
 		b.Fatal(err)
 	}
-	b.State = Inherit(b.Config, b.State)
-	b.Lives = NewLives(b.Config).Resume(b.State, state.State{}).Select(b.Config, b.Node)
+	b.Lives, b.State = NewLives(b.Config).Adopt(b.Config, b.Node, b.State, state.State{}, b.Boot)
+	b.Lives = b.Lives.Select(b.Config, b.Node)
 }
 
 func (b *bench) report(name string, v health.Verdict) *bench {

@@ -97,12 +97,24 @@ func (l Life) Resume(active bool, facts health.Facts) Life {
 	return l
 }
 
-// Reset has the probe forget its facts, once for each token.
-func (l Life) Reset(token string) Life {
+// Forgive is a reset within one boot: the probe forgets its facts, and
+// disregards the evidence that is already there. Each token counts once.
+func (l Life) Forgive(token string) Life {
 	if token == l.ResetToken {
 		return l
 	}
 	l.ResetToken, l.Resetting = token, true
+	l.Epoch++
+	return l
+}
+
+// Forget is a reset from before this boot: the facts go, and what the host
+// shows now counts. Each token counts once.
+func (l Life) Forget(token string) Life {
+	if token == l.ResetToken {
+		return l
+	}
+	l.ResetToken, l.Facts = token, Memory{}
 	l.Epoch++
 	return l
 }

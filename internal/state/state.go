@@ -3,9 +3,11 @@
 package state
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -43,6 +45,8 @@ type State struct {
 	Released []types.UID `json:"released,omitempty"`
 	// Reset is the value of ResetAnnotation that has been acted on.
 	Reset string `json:"reset,omitempty"`
+	// Boot is the boot ID of the host at this write.
+	Boot string `json:"boot,omitempty"`
 	// StartupTaint lets cleanup work without the configuration.
 	StartupTaint string `json:"startupTaint,omitempty"`
 	// Fence is raised to change the Node's version when nothing else would.
@@ -72,6 +76,8 @@ type Record struct {
 	// Label is the rule's label, as key=value, while it wants one.
 	Label string       `json:"label,omitempty"`
 	Facts health.Facts `json:"facts,omitempty"`
+	// Probe is the identity of the probe that found the facts.
+	Probe string `json:"probe,omitempty"`
 }
 
 // Active reports whether the rule was firing, held or recovering.
@@ -119,6 +125,16 @@ func (s State) RulesOf(t corev1.Taint) []string {
 		}
 	}
 	return nil
+}
+
+// RecordedBoot is Boot. The first release had none, and named the boot only in
+// the facts that end with it.
+func (s State) RecordedBoot() string {
+	boot := s.Boot
+	for _, name := range slices.Sorted(maps.Keys(s.Rules)) {
+		boot = cmp.Or(boot, s.Rules[name].Facts["boot"])
+	}
+	return boot
 }
 
 // Encode returns the annotation's value. Equal states give equal text.
@@ -181,10 +197,10 @@ func (s State) For(uid types.UID) State {
 	if s.Node == uid {
 		return s
 	}
-	fresh := State{Version: Version, Install: s.Install, Node: uid, Reset: s.Reset, Rules: map[string]Record{}}
+	fresh := State{Version: Version, Install: s.Install, Node: uid, Reset: s.Reset, Boot: s.Boot, Rules: map[string]Record{}}
 	for name, r := range s.Rules {
 		if len(r.Facts) > 0 {
-			fresh.Rules[name] = Record{Facts: r.Facts}
+			fresh.Rules[name] = Record{Facts: r.Facts, Probe: r.Probe}
 		}
 	}
 	return fresh

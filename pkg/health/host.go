@@ -45,6 +45,9 @@ func (h host) visible() error {
 	return err
 }
 
+// BootID names the present boot of the host whose root is at root.
+func BootID(root string) (string, error) { return host(root).bootID() }
+
 // bootID names the present boot. A root without /proc gets the answer of the
 // running kernel, which containers share with their host.
 func (h host) bootID() (string, error) {
