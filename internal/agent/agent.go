@@ -51,6 +51,8 @@ type Options struct {
 	Metrics *metrics.Exporter
 	// Seed makes jitter and the choice of slots repeatable. Zero is random.
 	Seed uint64
+	// Now is the clock by which stalls are noticed. Nil means time.Now.
+	Now func() time.Time
 }
 
 // Agent keeps one Node true to its rules. Only its loop touches these fields.
@@ -64,6 +66,7 @@ type Agent struct {
 	lives    plan.Lives
 	outcomes map[string]plan.Outcome
 	troubles report.Troubles
+	vigil    *probe.Vigil
 
 	// Who carries out a plan.
 	probes     map[string]*probe.Runner
@@ -80,6 +83,9 @@ func New(o Options) *Agent {
 	if o.Seed == 0 {
 		o.Seed = rand.Uint64()
 	}
+	if o.Now == nil {
+		o.Now = time.Now
+	}
 	random := rand.New(rand.NewPCG(o.Seed, 0))
 	a := &Agent{
 		Options: o, inbox: make(chan message, 256),
@@ -92,8 +98,9 @@ func New(o Options) *Agent {
 		conditions: report.NewConditionWriter(o.Cluster, random),
 		reporter:   report.New(o.Config, o.Log, o.Metrics),
 	}
+	a.vigil = probe.NewVigil(o.Config.Rules, o.Now, a.alarm)
 	for _, r := range o.Config.Rules {
-		a.probes[r.Name] = probe.NewRunner(r.Probe, r.Interval, o.HostRoot)
+		a.probes[r.Name] = probe.NewRunner(r.Probe, r.Interval, o.HostRoot, a.vigil)
 	}
 	a.publish(plan.Plan{})
 	return a
@@ -118,7 +125,7 @@ func (a *Agent) Run(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		case m := <-a.inbox:
-			m.deliver(a)
+			a.receive(m)
 		case <-timer.C:
 		}
 		wake := a.work(ctx)
@@ -148,13 +155,35 @@ func (a *Agent) work(ctx context.Context) (wake time.Time) {
 		a.reporter.Busy()
 		// Whatever came during a slow call counts before the next one.
 		for range len(a.inbox) {
-			(<-a.inbox).deliver(a)
+			a.receive(<-a.inbox)
 		}
+		a.noticeStall()
 		if next := a.pass(ctx); !next.now {
 			return next.at
 		}
 	}
 	return time.Time{}
+}
+
+// receive looks for a stall first, so that no check that spans one counts.
+func (a *Agent) receive(m message) {
+	a.noticeStall()
+	m.deliver(a)
+}
+
+func (a *Agent) noticeStall() {
+	if missed := a.vigil.Missed(); missed > 0 {
+		a.lives = a.lives.Stall(missed)
+		a.reporter.Stalled(missed)
+	}
+}
+
+// alarm wakes the loop. If the inbox is full, it is awake.
+func (a *Agent) alarm() {
+	select {
+	case a.inbox <- stalled{}:
+	default:
+	}
 }
 
 // post sends a worker's message to the loop.

@@ -31,6 +31,11 @@ func (m checked) deliver(a *Agent) {
 	}
 }
 
+// stalled only wakes the loop, which looks for a stall before every message.
+type stalled struct{}
+
+func (stalled) deliver(*Agent) {}
+
 // nodeSeen is a version of the Node from the watch, or nil while there is none.
 type nodeSeen struct {
 	node *corev1.Node

@@ -72,6 +72,9 @@ type Probe struct {
 	New  func(hostRoot string) health.Probe
 	// Deadline is when a check without an answer becomes unknown.
 	Deadline time.Duration
+	// Timeout is when the probe itself takes silence for a fault, if the
+	// configuration sets that.
+	Timeout time.Duration
 	// Fault is false for a probe whose firing is somebody's intent.
 	Fault bool
 

@@ -210,7 +210,7 @@ func httpProbe(o object) Probe {
 	if timeout == 0 || timeout > time.Minute {
 		o.get("timeout").fail("use more than 0s and at most 1m")
 	}
-	return Probe{Fault: true, Deadline: timeout + time.Second, subject: subject(values("url", source)), New: func(string) health.Probe {
+	return Probe{Fault: true, Timeout: timeout, Deadline: timeout + time.Second, subject: subject(values("url", source)), New: func(string) health.Probe {
 		// Outside a pod, the node is this machine.
 		address := "127.0.0.1"
 		if ip, err := netip.ParseAddr(os.Getenv("NODE_IP")); err == nil && ip.Is6() {

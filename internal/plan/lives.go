@@ -2,6 +2,7 @@ package plan
 
 import (
 	"maps"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
@@ -78,6 +79,15 @@ func (l Lives) Select(c *config.Config, node *corev1.Node) Lives {
 	next := maps.Clone(l)
 	for name, life := range l {
 		next[name] = life.Select(Selects(c.Rule(name), node))
+	}
+	return next
+}
+
+// Stall is for time in which the process did not run.
+func (l Lives) Stall(missed time.Duration) Lives {
+	next := maps.Clone(l)
+	for name, life := range l {
+		next[name] = life.Stall(missed)
 	}
 	return next
 }

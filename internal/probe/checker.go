@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"sync"
 	"time"
 
 	"github.com/taintd/taintd/internal/config"
@@ -23,32 +22,34 @@ func newChecker(p config.Probe, hostRoot string) checker {
 	return checker{Probe: p, probe: p.New(hostRoot)}
 }
 
-func (c *checker) idle() bool {
-	select {
-	case <-c.overdue:
-		c.overdue = nil
-	default:
-	}
-	return c.overdue == nil
-}
-
 func (c *checker) check(ctx context.Context, in health.Input) (result health.Result, answered bool) {
-	if c.idle() {
-		limited, cancel := context.WithTimeout(ctx, c.Deadline)
-		defer cancel()
-		done := make(chan health.Result, 1)
-		go func() { done <- c.probe.Check(limited, in) }()
+	limited, cancel := context.WithTimeout(ctx, c.Deadline)
+	defer cancel()
+	if c.overdue != nil {
 		select {
-		case result = <-done:
-			return result, true
+		case <-c.overdue:
+			c.overdue = nil
+			return c.check(ctx, in)
 		case <-limited.Done():
-			c.overdue = done
+			return c.silence(), false
 		}
 	}
+	done := make(chan health.Result, 1)
+	go func() { done <- c.probe.Check(limited, in) }()
+	select {
+	case result = <-done:
+		return result, true
+	case <-limited.Done():
+		c.overdue = done
+		return c.silence(), false
+	}
+}
+
+func (c *checker) silence() health.Result {
 	return health.Result{
 		Verdict: health.Unknown, Reason: "ProbeTimeout",
 		Message: fmt.Sprintf("the %s probe has not answered for %s", c.Kind, c.Deadline),
-	}, false
+	}
 }
 
 // close gives a cancelled check a moment to return, and abandons a hung one.
@@ -63,19 +64,4 @@ func (c *checker) close() {
 	if closer, ok := c.probe.(io.Closer); ok {
 		_ = closer.Close() // nothing was written, so nothing can be lost
 	}
-}
-
-// Once runs every rule's probe once, side by side, outside any cluster.
-func Once(ctx context.Context, rules []config.Rule, hostRoot string) []health.Result {
-	results := make([]health.Result, len(rules))
-	var probes sync.WaitGroup
-	for i := range rules {
-		probes.Go(func() {
-			c := newChecker(rules[i].Probe, hostRoot)
-			defer c.close()
-			results[i], _ = c.check(ctx, health.Input{})
-		})
-	}
-	probes.Wait()
-	return results
 }

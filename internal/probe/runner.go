@@ -28,14 +28,19 @@ type Runner struct {
 	checker  checker
 	interval time.Duration
 	woken    chan struct{}
+	vigil    *Vigil
+	// vigilant is true while this Runner holds the Vigil.
+	vigilant bool
+	// firing is the last check's word, which Order.Active may not show yet.
+	firing bool
 
 	mu    sync.Mutex
 	order Order
 }
 
 // NewRunner returns a Runner that checks nothing until it has an Order.
-func NewRunner(p config.Probe, interval time.Duration, hostRoot string) *Runner {
-	return &Runner{checker: newChecker(p, hostRoot), interval: interval, woken: make(chan struct{}, 1)}
+func NewRunner(p config.Probe, interval time.Duration, hostRoot string, vigil *Vigil) *Runner {
+	return &Runner{checker: newChecker(p, hostRoot), interval: interval, vigil: vigil, woken: make(chan struct{}, 1)}
 }
 
 // Wake asks for a check at once. It does not block.
@@ -64,6 +69,7 @@ func (r *Runner) Run(ctx context.Context, report func(rule.Check)) {
 	ticker := time.NewTicker(r.interval)
 	defer ticker.Stop()
 	defer r.checker.close()
+	defer r.keepVigil(false)
 	for {
 		select {
 		case <-ctx.Done():
@@ -71,10 +77,26 @@ func (r *Runner) Run(ctx context.Context, report func(rule.Check)) {
 		case <-r.woken:
 		case <-ticker.C:
 		}
-		if o := r.current(); o.Enabled {
-			report(r.check(ctx, o))
+		o := r.current()
+		r.keepVigil(o.Enabled)
+		if !o.Enabled {
+			continue
 		}
+		c := r.check(ctx, o)
+		// Between checks, only a fault or its end can have a timer running.
+		r.keepVigil(c.Verdict == health.Firing || o.Active || r.firing)
+		r.firing = c.Verdict == health.Firing
+		report(c)
 	}
+}
+
+func (r *Runner) keepVigil(wanted bool) {
+	if wanted && !r.vigilant {
+		r.vigil.hold()
+	} else if !wanted && r.vigilant {
+		r.vigil.release()
+	}
+	r.vigilant = wanted
 }
 
 func (r *Runner) current() Order {

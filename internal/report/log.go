@@ -43,6 +43,11 @@ func (r *Reporter) Announce(ctx context.Context, transitions []plan.Transition) 
 	}
 }
 
+// Stalled logs time in which the process did not run.
+func (r *Reporter) Stalled(missed time.Duration) {
+	r.log.Warn("the agent did not run; checking every rule afresh", "for", missed.Round(time.Millisecond))
+}
+
 // StateRead logs what is unusual in a new version of the Node's state.
 func (r *Reporter) StateRead(news state.News) {
 	if news.Recreated {

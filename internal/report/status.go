@@ -43,6 +43,8 @@ func (r *Reporter) statusOf(s Snapshot) Status {
 		result := life.Last
 		if s.Node != nil && !life.Selected {
 			result = health.Result{Verdict: health.OK, Reason: "NotSelected", Message: "the rule's nodeSelector does not match this node"}
+		} else if life.Missed > 0 {
+			result = rule.Stalled(life.Missed)
 		} else if life.Verdict == "" {
 			result = health.Result{Verdict: health.Unknown, Reason: "NotProbed", Message: "the probe has not reported yet"}
 		}

@@ -25,7 +25,11 @@ type Life struct {
 	// probe has acted on it.
 	ResetToken string
 	Resetting  bool
+	// Missed is the length of the stall that took the verdict away, or zero.
+	Missed time.Duration
 
+	// interrupted is the verdict whose run a short stall has put on hold.
+	interrupted health.Verdict
 	// standing is since when the rule's taint has been on the Node, or zero.
 	standing time.Time
 	// asked is the last deadline for which a check was asked for.
@@ -51,6 +55,10 @@ func (l Life) Observe(c Check, p Policy) Life {
 	if c.Epoch != l.Epoch {
 		return l
 	}
+	if c.Verdict == l.interrupted {
+		l.Verdict = l.interrupted
+	}
+	l.interrupted, l.Missed = "", 0
 	if c.Verdict == l.Verdict && c.Reason == l.Last.Reason && !l.Resetting {
 		l.Facts = l.Facts.steady(c.Facts, c.At)
 	} else {
@@ -89,7 +97,7 @@ func (l Life) Resume(active bool, facts health.Facts) Life {
 		return l
 	}
 	if revive {
-		l.State = State{Phase: Firing}
+		l.State, l.interrupted = State{Phase: Firing}, ""
 		l.Last.Reason, l.Last.Message = "Resumed", "the Node records the rule as firing"
 	}
 	l.Facts = remember(facts)

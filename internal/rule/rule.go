@@ -32,7 +32,7 @@ type Policy struct {
 // State is a rule's progress.
 type State struct {
 	Phase Phase
-	// Verdict is the last one, or "" before the first.
+	// Verdict is the last one, or "" before the first and after a stall.
 	Verdict health.Verdict
 	// From and To are the first and last time of the unbroken run of Verdict.
 	From, To time.Time

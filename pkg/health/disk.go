@@ -54,8 +54,13 @@ type DiskUsage struct {
 	FreeBytes, SizeBytes, FreeInodes uint64
 }
 
-// diskDeadline is how long a filesystem may take to answer.
-const diskDeadline = 5 * time.Second
+const (
+	// diskDeadline is how long a filesystem may take to answer.
+	diskDeadline = 5 * time.Second
+	// diskGrace is what a call from an earlier check gets at least. Its deadline
+	// may have passed while this process did not run.
+	diskGrace = 250 * time.Millisecond
+)
 
 // NewDisk returns a probe that fires when a filesystem is short of space or
 // inodes, has gone read-only, does not answer, or is not mounted.
@@ -108,6 +113,8 @@ func (p *diskProbe) Check(ctx context.Context, in Input) Result {
 				defer close(call.done)
 				call.stat, call.err = p.stat(p.host, d.path)
 			}()
+		} else if time.Until(d.call.deadline) < diskGrace {
+			d.call.deadline = time.Now().Add(diskGrace)
 		}
 	}
 	stats, errs := make([]diskStat, len(p.disks)), make([]error, len(p.disks))

@@ -1,0 +1,32 @@
+package probe
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/taintd/taintd/internal/config"
+	"github.com/taintd/taintd/internal/rule"
+	"github.com/taintd/taintd/pkg/health"
+)
+
+// Once runs every rule's probe once, side by side, outside any cluster.
+func Once(ctx context.Context, rules []config.Rule, hostRoot string) []health.Result {
+	results := make([]health.Result, len(rules))
+	var probes sync.WaitGroup
+	for i := range rules {
+		probes.Go(func() {
+			c := newChecker(rules[i].Probe, hostRoot)
+			defer c.close()
+			vigil := NewVigil(rules[i:i+1], time.Now, func() {})
+			vigil.hold()
+			defer vigil.release()
+			results[i], _ = c.check(ctx, health.Input{})
+			if missed := vigil.Missed(); missed > 0 {
+				results[i] = rule.Stalled(missed)
+			}
+		})
+	}
+	probes.Wait()
+	return results
+}
