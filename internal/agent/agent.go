@@ -71,6 +71,7 @@ type Agent struct {
 	// Who carries out a plan.
 	probes     map[string]*probe.Runner
 	writer     *writer
+	undone     *undone
 	prover     *prover
 	slots      *slot.Keeper
 	drains     *drain.Set
@@ -92,6 +93,7 @@ func New(o Options) *Agent {
 		lives: plan.NewLives(o.Config), troubles: report.Troubles{},
 		probes:     map[string]*probe.Runner{},
 		writer:     newWriter(o.Cluster, random),
+		undone:     &undone{random: random},
 		prover:     newProver(o.Config, o.Rehearsal, random),
 		slots:      slot.NewKeeper(o.Cluster, o.Config.Budgets, random),
 		drains:     drain.NewSet(o.Cluster, o.NodeName, o.Log),

@@ -19,7 +19,7 @@ func (a *Agent) pretend(p plan.Plan) bool {
 		return a.slots.Pretend(p.Slots)
 	}
 	a.reporter.WouldChange(p.Changes)
-	a.own.node, a.own.stored = p.Node, state.Written(p.State)
+	a.own.node, a.own.stored = p.Node, state.Written(p.Annotation(), p.State)
 	a.accept(a.own.real)
 	return true
 }

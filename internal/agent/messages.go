@@ -5,6 +5,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/taintd/taintd/internal/drain"
+	"github.com/taintd/taintd/internal/plan"
 	"github.com/taintd/taintd/internal/report"
 	"github.com/taintd/taintd/internal/rule"
 	"github.com/taintd/taintd/internal/slot"
@@ -89,10 +90,16 @@ func (m conditionsWritten) deliver(a *Agent) {
 }
 
 // rehearsed is the result of a proof.
-type rehearsed struct{ err error }
+type rehearsed struct {
+	// refusals is nil if the proof could not tell.
+	refusals plan.Refusals
+	err      error
+}
 
 func (m rehearsed) deliver(a *Agent) {
-	a.prover.finish(m)
+	if learned := a.prover.finish(m); learned {
+		a.writer.retryNow() // the next write leaves that out
+	}
 	if !apierrors.IsConflict(m.err) {
 		a.troubles.Note(report.Proving, m.err)
 	}

@@ -69,7 +69,7 @@ func (a *Agent) accept(node *corev1.Node) {
 	}
 	a.own.node, a.own.conditions = node, state.ForeignConditions(node)
 	if p, landed := a.writer.resolve(node); landed {
-		a.landed(p)
+		a.landed(p, node)
 	}
 	a.readState()
 	if a.own.stored.Unusable == nil {
@@ -93,8 +93,11 @@ func (a *Agent) readState() {
 	a.troubles.Note(report.ReadingState, stored.Unusable)
 }
 
-// landed is for a plan that the Node is known to have taken.
-func (a *Agent) landed(p plan.Plan) {
-	a.own.stored = state.Written(p.State)
-	a.reporter.Changed(p.Node, p.Changes, a.writer.reaction())
+// landed is for a plan that was written, and the Node that came of it.
+func (a *Agent) landed(p plan.Plan, node *corev1.Node) {
+	changes, lost, truth := p.Judge(node)
+	a.own.stored = state.Written(p.Annotation(), truth)
+	a.undone.take(changes, lost)
+	a.troubles.Note(report.Landing, a.undone.err())
+	a.reporter.Changed(node, changes, a.writer.reaction())
 }

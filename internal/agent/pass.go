@@ -2,6 +2,7 @@ package agent
 
 import (
 	"context"
+	"maps"
 	"time"
 
 	"github.com/taintd/taintd/internal/drain"
@@ -25,7 +26,8 @@ func (a *Agent) pass(ctx context.Context) nextPass {
 		a.publish(plan.Plan{})
 		return nextPass{}
 	}
-	p := plan.Make(a.input())
+	now := time.Now()
+	p := plan.Make(a.input(now))
 	a.lives, a.outcomes = p.Lives, p.Outcomes
 	a.reporter.Announce(ctx, p.Transitions)
 	a.steer(ctx, p)
@@ -37,21 +39,24 @@ func (a *Agent) pass(ctx context.Context) nextPass {
 	case a.DryRun:
 		next.now = a.pretend(p)
 	default:
-		next = a.carryOut(ctx, p)
+		next = a.carryOut(ctx, p, now)
 	}
 	next.at = retry.Sooner(next.at, p.Wake)
 	return next
 }
 
-func (a *Agent) input() plan.Input {
+func (a *Agent) input(now time.Time) plan.Input {
+	refusals := plan.Refusals{}
+	a.undone.addTo(refusals)
+	maps.Copy(refusals, a.prover.refusals)
 	return plan.Input{
 		Config: a.Config, Node: a.own.node, State: a.own.stored.State, Boot: a.Boot,
 		Lives: a.lives, View: a.slots.View(), Drains: a.drains.Progress(), Before: a.outcomes,
 		SlotError: a.troubles[report.KeepingSlots].Message,
 		Fence:     a.writer.mayStillLand(a.own.node),
-		NoCordon:  a.prover.noCordon,
+		Refusals:  refusals,
 		ReadOnly:  a.DryRun || a.own.stored.Unusable != nil,
-		Now:       time.Now(),
+		Now:       now,
 	}
 }
 
@@ -81,9 +86,8 @@ func (a *Agent) publish(p plan.Plan) {
 }
 
 // carryOut writes the Node first. Slots and conditions follow once it is right.
-func (a *Agent) carryOut(ctx context.Context, p plan.Plan) nextPass {
-	now := time.Now()
-	proof, proofAt := a.prover.start(a.own.node, now)
+func (a *Agent) carryOut(ctx context.Context, p plan.Plan, now time.Time) nextPass {
+	proof, proofAt := a.prover.start(a.own.node, a.own.stored.State, now)
 	if proof != nil {
 		a.workers.Go(func() { a.post(ctx, proof.run(ctx)) })
 	}
@@ -97,7 +101,7 @@ func (a *Agent) carryOut(ctx context.Context, p plan.Plan) nextPass {
 		return nextPass{now: true}
 	}
 	a.writer.rest()
-	if a.endTroubles(p) {
+	if a.endTroubles(p, now) {
 		return nextPass{now: true}
 	}
 
@@ -115,9 +119,13 @@ func (a *Agent) carryOut(ctx context.Context, p plan.Plan) nextPass {
 
 // endTroubles is for a plan with nothing to write: a write that is no longer
 // wanted no longer fails. It reports whether that is news.
-func (a *Agent) endTroubles(p plan.Plan) bool {
+func (a *Agent) endTroubles(p plan.Plan, now time.Time) bool {
 	before := len(a.troubles)
 	a.troubles.Note(report.Writing, nil)
+	if p.Slots.Empty(a.slots.View()) {
+		a.undone.rest(now)
+		a.troubles.Note(report.Landing, a.undone.err())
+	}
 	if p.Conditions.Empty() {
 		a.troubles.Note(report.WritingConditions, nil)
 	}
@@ -139,7 +147,7 @@ func (a *Agent) converge(ctx context.Context, p plan.Plan) {
 	switch {
 	case node != nil:
 		a.troubles.Note(report.Writing, nil)
-		a.landed(p)
+		a.landed(p, node)
 		a.accept(node)
 	case err != nil && ctx.Err() == nil:
 		a.troubles.Note(report.Writing, err)

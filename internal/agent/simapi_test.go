@@ -147,10 +147,11 @@ func (l *link) PatchNode(ctx context.Context, old, next *corev1.Node) (*corev1.N
 		if old.ResourceVersion != before.ResourceVersion {
 			return nil, apierrors.NewConflict(someKind, old.Name, errors.New("it has changed"))
 		}
-		if !l.dryRun {
-			l.edit(l.host, func(n *corev1.Node) { n.Spec, n.Labels, n.Annotations = next.Spec, next.Labels, next.Annotations })
-			l.checkWrite(l.host, before)
+		if l.dryRun {
+			return next, nil
 		}
+		l.edit(l.host, func(n *corev1.Node) { n.Spec, n.Labels, n.Annotations = next.Spec, next.Labels, next.Annotations })
+		l.checkWrite(l.host, before)
 		return l.host.node, nil
 	})
 }

@@ -2,6 +2,7 @@ package agent
 
 import (
 	"context"
+	"fmt"
 	"math/rand/v2"
 	"net/http"
 	"slices"
@@ -14,7 +15,6 @@ import (
 	"github.com/taintd/taintd/internal/plan"
 	"github.com/taintd/taintd/internal/retry"
 	"github.com/taintd/taintd/internal/state"
-	"github.com/taintd/taintd/pkg/taint"
 )
 
 const (
@@ -58,7 +58,7 @@ func (w *writer) distrust() { w.stale = true }
 
 // consider starts or stops the clock of the reaction.
 func (w *writer) consider(p plan.Plan, now time.Time) {
-	if !p.ChangesTaints() {
+	if !plan.AnyTaint(p.Changes) {
 		w.decided = time.Time{}
 	} else if w.decided.IsZero() {
 		w.decided = now
@@ -103,6 +103,9 @@ func (w *writer) reread(ctx context.Context, name string) (*corev1.Node, error) 
 func (w *writer) patch(ctx context.Context, old *corev1.Node, p plan.Plan) (*corev1.Node, error) {
 	node, err := w.store.PatchNode(ctx, old, p.Node)
 	switch code := cluster.StatusCode(err); {
+	case err == nil && node.Annotations[state.Annotation] != p.Annotation():
+		w.stale, w.unsure = true, nil
+		err = fmt.Errorf("store %s: %w", state.Annotation, cluster.ErrUndone)
 	case err == nil:
 		w.conflicts, w.unsure = 0, nil
 		w.retry.Reset()
@@ -135,7 +138,7 @@ func (w *writer) resolve(node *corev1.Node) (p plan.Plan, landed bool) {
 	}
 	p, w.unsure = *w.unsure, nil
 	missed := slices.ContainsFunc(p.Changes, func(c plan.Change) bool {
-		return c.Kind == plan.TaintKind && c.Added != taint.Contains(node.Spec.Taints, c.Taint)
+		return c.Kind == plan.TaintKind && !c.LandedOn(node)
 	})
-	return p, !missed && node.Annotations[state.Annotation] == p.Node.Annotations[state.Annotation]
+	return p, !missed && node.Annotations[state.Annotation] == p.Annotation()
 }

@@ -8,6 +8,9 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 )
 
+// ErrUndone is for a change that a write's reply lacks.
+var ErrUndone = errors.New("the API server accepted the write but did not store that; look for a mutating admission webhook or policy on Nodes")
+
 // StatusCode is 0 for an error that is not the server's answer.
 func StatusCode(err error) int32 {
 	if status, ok := errors.AsType[*apierrors.StatusError](err); ok {
@@ -16,10 +19,11 @@ func StatusCode(err error) int32 {
 	return 0
 }
 
-// Denied covers RBAC (403) and admission policies (422).
+// Denied covers RBAC (403), admission policies (422) and ErrUndone.
 func Denied(err error) bool {
 	code := StatusCode(err)
-	return code == http.StatusUnauthorized || code == http.StatusForbidden || code == http.StatusUnprocessableEntity
+	return code == http.StatusUnauthorized || code == http.StatusForbidden || code == http.StatusUnprocessableEntity ||
+		errors.Is(err, ErrUndone)
 }
 
 // WithHint puts the cure before a denial, and leaves any other error alone.

@@ -109,7 +109,9 @@ func ruleStatus(node *corev1.Node, name string, stored state.State, c corev1.Nod
 		Since:   cmp.Or(record.Since, c.LastTransitionTime.UTC()),
 	}
 	for _, t := range stored.TaintsOf(name) {
-		r.Taints = append(r.Taints, t.ToString())
+		if taint.Contains(node.Spec.Taints, t) {
+			r.Taints = append(r.Taints, t.ToString())
+		}
 	}
 	if t, stands := standing(node, record); stands && !slices.Contains(r.Taints, t.ToString()) {
 		r.Taints = append(r.Taints, t.ToString())

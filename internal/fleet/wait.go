@@ -98,11 +98,16 @@ func ruleLeft(ctx context.Context, c *cluster.Client, name, rule string, goal Go
 		return nil, t, "", stateErr
 	}
 	t, stands := standing(node, stored.Rules[rule])
-	if goal == Clear && !stored.Rules[rule].Active() || goal != Clear && stands {
-		return node, t, "", nil
-	}
 	status := ruleStatus(node, rule, stored, state.Conditions(node)[rule])
-	return node, t, strings.TrimSuffix(fmt.Sprintf("rule %s is %s: %s", rule, status.State, status.Message), ": "), nil
+	ended := !stored.Rules[rule].Active()
+	switch {
+	case goal != Clear && stands, goal == Clear && ended && len(status.Taints) == 0:
+		return node, t, "", nil
+	case goal == Clear && ended:
+		return node, t, fmt.Sprintf("rule %s has ended, but %s still stands; see the agent's log", rule, text.Some(status.Taints)), nil
+	default:
+		return node, t, strings.TrimSuffix(fmt.Sprintf("rule %s is %s: %s", rule, status.State, status.Message), ": "), nil
+	}
 }
 
 func podsLeft(remaining []pods.Ref, c corev1.NodeCondition) string {

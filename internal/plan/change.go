@@ -5,9 +5,11 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/taintd/taintd/internal/config"
 	"github.com/taintd/taintd/internal/state"
+	"github.com/taintd/taintd/pkg/taint"
 )
 
 // Kind is a sort of thing that the agent puts on a Node.
@@ -20,19 +22,93 @@ const (
 	CordonKind Kind = "cordon"
 )
 
+// Part is one thing on a Node that admission can refuse by itself.
+type Part struct {
+	Kind Kind
+	// Key and Effect are set where the kind has them.
+	Key    string
+	Effect corev1.TaintEffect
+}
+
+func taintPart(t corev1.Taint) Part { return Part{Kind: TaintKind, Key: t.Key, Effect: t.Effect} }
+
 // Change is one difference between the Node and the plan. It is announced once
 // it has landed.
 type Change struct {
 	Kind  Kind
 	Added bool
-	// What is the taint or label in words.
-	What  string
-	Taint corev1.Taint
+	// Taint is set for a taint, and Key and Value for a label.
+	Taint      corev1.Taint
+	Key, Value string
 	// Why is the present word of the rules that want or wanted it, where those
 	// are known.
 	Why string
 	// Warning is true if it is added for a problem.
 	Warning bool
+}
+
+func taintChange(t corev1.Taint, added bool) Change {
+	return Change{Kind: TaintKind, Added: added, Taint: t}
+}
+
+func labelChange(key, value string, added bool) Change {
+	return Change{Kind: LabelKind, Added: added, Key: key, Value: value}
+}
+
+func cordonChange(added bool) Change { return Change{Kind: CordonKind, Added: added} }
+
+// Part is what it changes.
+func (c Change) Part() Part {
+	if c.Kind == TaintKind {
+		return taintPart(c.Taint)
+	}
+	return Part{Kind: c.Kind, Key: c.Key}
+}
+
+// What is the taint, label or cordon in words.
+func (c Change) What() string {
+	switch c.Kind {
+	case TaintKind:
+		return c.Taint.ToString()
+	case CordonKind:
+		return "spec.unschedulable"
+	default:
+		return c.Key + "=" + c.Value
+	}
+}
+
+// String is the whole change in words.
+func (c Change) String() string { return c.Op() + " " + string(c.Kind) + " " + c.What() }
+
+// Apply makes the change on a Node in memory.
+func (c Change) Apply(node *corev1.Node) {
+	switch c.Kind {
+	case TaintKind:
+		node.Spec.Taints = taint.Without(node.Spec.Taints, c.Taint)
+		if c.Added {
+			node.Spec.Taints = append(node.Spec.Taints, c.Taint)
+		}
+	case CordonKind:
+		node.Spec.Unschedulable = c.Added
+	default:
+		delete(node.Labels, c.Key)
+		if c.Added {
+			metav1.SetMetaDataLabel(&node.ObjectMeta, c.Key, c.Value)
+		}
+	}
+}
+
+// LandedOn reports whether a Node shows the change.
+func (c Change) LandedOn(node *corev1.Node) bool {
+	switch c.Kind {
+	case TaintKind:
+		return c.Added == taint.Contains(node.Spec.Taints, c.Taint)
+	case CordonKind:
+		return c.Added == node.Spec.Unschedulable
+	default:
+		value, present := node.Labels[c.Key]
+		return c.Added == (present && value == c.Value)
+	}
 }
 
 // Op is "add" or "remove".
@@ -43,9 +119,9 @@ func (c Change) Op() string {
 	return "remove"
 }
 
-// ChangesTaints reports whether the plan adds or removes a taint.
-func (p Plan) ChangesTaints() bool {
-	return slices.ContainsFunc(p.Changes, func(c Change) bool { return c.Kind == TaintKind })
+// AnyTaint reports whether one of the changes is to a taint.
+func AnyTaint(changes []Change) bool {
+	return slices.ContainsFunc(changes, func(c Change) bool { return c.Kind == TaintKind })
 }
 
 func (p *planner) change(c Change, rules []string) {

@@ -76,6 +76,7 @@ func (p *planner) condition(d *decision) corev1.NodeCondition {
 		return corev1.NodeCondition{Status: status, Reason: reason, Message: message}
 	}
 	const yes, no = corev1.ConditionTrue, corev1.ConditionFalse
+	refusal, refused := p.taintRefusal(d)
 	switch {
 	case d.Phase == rule.Ignored:
 		return is(no, state.ReasonIgnored, "the annotation "+state.IgnoreAnnotation+" names this rule")
@@ -93,6 +94,8 @@ func (p *planner) condition(d *decision) corev1.NodeCondition {
 		return is(yes, state.ReasonClaimFailed, message+"; "+p.SlotError)
 	case d.Phase == rule.Held:
 		return is(yes, state.ReasonHeld, fmt.Sprintf("budget %q has no free slot; %s", d.Budget.Name, message))
+	case refused:
+		return is(yes, state.ReasonTaintRefused, refusal.Why)
 	case d.Taint != nil && !d.Standing && taint.Occupied(p.Node.Spec.Taints, *d.Taint):
 		return is(yes, state.ReasonTaintTaken, fmt.Sprintf("somebody else set %s with another value; %s", d.Taint.Key, message))
 	case d.Progress != nil && d.Progress.Blocked != "":
@@ -106,11 +109,20 @@ func (p *planner) condition(d *decision) corev1.NodeCondition {
 	}
 }
 
+// taintRefusal is why the rule's real taint is missing, also during a new attempt.
+func (p *planner) taintRefusal(d *decision) (Refusal, bool) {
+	if d.Taint == nil || d.Standing {
+		return Refusal{}, false
+	}
+	refusal, refused := p.Refusals[taintPart(*d.Taint)]
+	return refusal, refused
+}
+
 func conditionEvents(r *config.Rule, old, c corev1.NodeCondition) []Event {
 	was, is := old.Status == corev1.ConditionTrue, c.Status == corev1.ConditionTrue
 	message := fmt.Sprintf("rule %s: %s", r.Name, c.Message)
 	switch {
-	case c.Reason == state.ReasonDrainBlocked:
+	case c.Reason == state.ReasonDrainBlocked || c.Reason == state.ReasonTaintRefused:
 		return []Event{{Warning: true, Reason: c.Reason, Message: message}}
 	case c.Reason == state.ReasonDrained:
 		return []Event{{Reason: c.Reason, Message: message}}

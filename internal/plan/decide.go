@@ -37,6 +37,8 @@ type decision struct {
 	selected bool
 	// former are the taints that stand for it from an earlier configuration.
 	former []corev1.Taint
+	// barred is true while admission refuses its real taint.
+	barred bool
 	// placed is true if its real taint stands, or is set by this plan.
 	placed bool
 	// holds is true if it has the node out of service: what a budget counts.
@@ -91,7 +93,7 @@ func (p *planner) decideLabel(d *decision) {
 
 func (p *planner) decideCordon(d *decision) {
 	if d.holds && d.Cordon {
-		p.cordon.by(d.Name, d.permit.Upkeep() && !p.NoCordon)
+		p.cordon.by(d.Name, d.permit.Upkeep())
 	}
 }
 

@@ -70,23 +70,41 @@ func (p *planner) mergeTaints() {
 		p.plan.Desired = append(p.plan.Desired, w.taint)
 	}
 	current := p.Node.Spec.Taints
-	next, owned := taint.Merge(current, p.State.Owned(), p.plan.Desired, p.Now)
+	next, owned := taint.Merge(current, p.State.Owned(), p.allowedTaints(), p.Now)
 	for _, t := range owned {
-		rules := p.wanted(t).rules
-		p.plan.State.Taints = append(p.plan.State.Taints, state.Taint{Key: t.Key, Value: t.Value, Effect: t.Effect, Rules: rules})
+		rules := p.State.RulesOf(t)
+		if w := p.wanted(t); w != nil {
+			rules = w.rules
+		}
+		p.plan.State.Taints = append(p.plan.State.Taints, state.OwnedTaint(t, rules))
 		if !taint.Contains(current, t) {
-			p.change(Change{Kind: TaintKind, Added: true, Taint: t, What: t.ToString()}, rules)
+			p.change(taintChange(t, true), rules)
 		}
 	}
-	if startup := p.Config.StartupTaint; startup != nil && taint.Occupied(next, *startup) && p.probed() {
+	if startup := p.Config.StartupTaint; startup != nil && taint.Occupied(next, *startup) && p.probed() && !p.refuses(taintPart(*startup)) {
 		next = taint.Without(next, *startup)
 	}
 	for _, t := range current {
 		if !taint.Contains(next, t) {
-			p.change(Change{Kind: TaintKind, Taint: t, What: t.ToString()}, p.State.RulesOf(t))
+			p.change(taintChange(t, false), p.State.RulesOf(t))
 		}
 	}
 	p.plan.Node.Spec.Taints = next
+}
+
+// allowedTaints are the desired ones, with each that is refused left as it is.
+func (p *planner) allowedTaints() (allowed []corev1.Taint) {
+	for _, t := range p.plan.Desired {
+		if !p.refuses(taintPart(t)) {
+			allowed = append(allowed, t)
+		}
+	}
+	for _, t := range p.State.Owned() {
+		if taint.Contains(p.Node.Spec.Taints, t) && p.refuses(taintPart(t)) {
+			allowed = append(allowed, t)
+		}
+	}
+	return allowed
 }
 
 // probed reports whether the startup taint has done its job. It looks at the
@@ -96,7 +114,7 @@ func (p *planner) probed() bool {
 		if !Selects(d.Rule, p.plan.Node) || state.Ignored(p.Node, d.Name) {
 			continue
 		}
-		if !d.selected || d.life.Verdict == "" || d.life.Phase == rule.Pending || d.awaiting {
+		if !d.selected || d.life.Verdict == "" || d.life.Phase == rule.Pending || d.awaiting || d.barred {
 			return false
 		}
 	}
@@ -110,18 +128,20 @@ func (p *planner) mergeLabels() {
 		if !present || value != p.State.Labels[key] {
 			continue
 		}
-		if w := p.labels[key]; w != nil && (!w.add || w.value == value) {
+		w, removal := p.labels[key], labelChange(key, value, false)
+		if w != nil && (!w.add || w.value == value) || p.refuses(removal.Part()) {
 			owned[key] = value
 			continue
 		}
 		delete(next, key)
-		p.change(Change{Kind: LabelKind, What: key + "=" + value}, nil)
+		p.change(removal, nil)
 	}
 	for _, key := range slices.Sorted(maps.Keys(p.labels)) {
-		if _, present := next[key]; !present && p.labels[key].add {
-			w := p.labels[key]
+		w := p.labels[key]
+		addition := labelChange(key, w.value, true)
+		if _, present := next[key]; !present && w.add && !p.refuses(addition.Part()) {
 			next[key], owned[key] = w.value, w.value
-			p.change(Change{Kind: LabelKind, Added: true, What: key + "=" + w.value}, w.rules)
+			p.change(addition, w.rules)
 		}
 	}
 	p.plan.State.Labels = owned
@@ -133,8 +153,11 @@ func (p *planner) mergeCordon() {
 		return // it is somebody else's
 	}
 	wanted := p.cordon.add || cordoned && len(p.cordon.rules) > 0
+	if p.refuses(Part{Kind: CordonKind}) {
+		wanted = cordoned
+	}
 	p.plan.State.Cordon, p.plan.Node.Spec.Unschedulable = wanted, wanted
 	if wanted != cordoned {
-		p.change(Change{Kind: CordonKind, Added: wanted, What: "spec.unschedulable"}, p.cordon.rules)
+		p.change(cordonChange(wanted), p.cordon.rules)
 	}
 }

@@ -34,10 +34,8 @@ type Input struct {
 	SlotError string
 	// Fence asks for a write even if nothing differs, so that an earlier
 	// PATCH that may still be under way can no longer land.
-	Fence bool
-	// NoCordon leaves out a cordon that is known to be forbidden, which would
-	// take the taint down with it.
-	NoCordon bool
+	Fence    bool
+	Refusals Refusals
 	// ReadOnly means that the plan will not be written, so nothing may drain.
 	ReadOnly bool
 	Now      time.Time
@@ -65,7 +63,13 @@ type Plan struct {
 	Recheck []string
 	// Wake is when the next timer runs out, or zero.
 	Wake time.Time
+
+	// before is the state that the plan replaces.
+	before state.State
 }
+
+// Annotation is State as the next Node has it.
+func (p Plan) Annotation() string { return p.Node.Annotations[state.Annotation] }
 
 // planner is the scratch space of one pass.
 type planner struct {
@@ -100,7 +104,7 @@ func newPlanner(in Input) *planner {
 	next.Labels, next.Annotations = cloned(next.Labels), cloned(next.Annotations)
 	p := &planner{Input: in, labels: map[string]*want{}, pools: map[slot.Pool]*need{}}
 	p.plan = Plan{
-		Node: &next, Drains: map[string]drain.Order{}, Outcomes: map[string]Outcome{}, Lives: Lives{},
+		before: in.State, Node: &next, Drains: map[string]drain.Order{}, Outcomes: map[string]Outcome{}, Lives: Lives{},
 		State: state.State{Version: state.Version, Install: in.State.Install, Node: in.Node.UID, Rules: map[string]state.Record{}, Fence: in.State.Fence},
 	}
 	return p

@@ -40,6 +40,7 @@ func (p *planner) findFormerTaints(d *decision) {
 func (p *planner) placeTaint(d *decision) {
 	stands := p.granted(*d.Taint) && taint.Occupied(p.Node.Spec.Taints, *d.Taint)
 	d.Standing = stands && taint.Contains(p.Node.Spec.Taints, *d.Taint)
+	d.barred = !d.Standing && p.refuses(taintPart(*d.Taint))
 	permitted := d.permit.New() || d.permit.Upkeep() && len(d.former) > 0
 	d.placed = stands || permitted && (d.Budget == nil || p.backed(d.Budget))
 	if d.placed {
@@ -61,7 +62,7 @@ func (p *planner) granted(t corev1.Taint) bool {
 
 // keepFormerTaints leaves no gap until the present taint can follow them.
 func (p *planner) keepFormerTaints(d *decision) {
-	if d.placed {
+	if d.placed && !d.barred {
 		return
 	}
 	for _, t := range d.former {

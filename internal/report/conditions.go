@@ -2,13 +2,17 @@ package report
 
 import (
 	"context"
+	"fmt"
 	"math/rand/v2"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/taintd/taintd/internal/cluster"
 	"github.com/taintd/taintd/internal/plan"
 	"github.com/taintd/taintd/internal/retry"
+	"github.com/taintd/taintd/internal/state"
 )
 
 // ConditionStore is the API server, as far as conditions need it.
@@ -51,6 +55,12 @@ func (j ConditionJob) Run(ctx context.Context) ConditionsDone {
 	node, err := j.store.PatchConditions(ctx, j.node, j.conditions.Set, j.conditions.Remove)
 	if err != nil {
 		return ConditionsDone{Err: err}
+	}
+	stored := state.Conditions(node)
+	for _, c := range j.conditions.Set {
+		if stored[strings.TrimPrefix(string(c.Type), state.Prefix)].Reason != c.Reason {
+			return ConditionsDone{Err: fmt.Errorf("set condition %s: %w", c.Type, cluster.ErrUndone)}
+		}
 	}
 	return ConditionsDone{Node: node, Events: j.conditions.Events}
 }

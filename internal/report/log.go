@@ -61,7 +61,7 @@ func (r *Reporter) StateRead(news state.News) {
 // Changed announces changes that have landed. took is the time since the
 // decision to change a taint, or zero.
 func (r *Reporter) Changed(node *corev1.Node, changes []plan.Change, took time.Duration) {
-	if took > 0 {
+	if took > 0 && plan.AnyTaint(changes) {
 		r.metrics.Reacted(took)
 	}
 	for _, c := range changes {
@@ -72,10 +72,10 @@ func (r *Reporter) Changed(node *corev1.Node, changes []plan.Change, took time.D
 		if c.Kind == plan.TaintKind {
 			r.metrics.TaintChanged(c.Taint.Key, string(c.Taint.Effect), c.Op())
 		}
-		r.log.Info("changed the Node", "op", c.Op(), kind, c.What, "why", c.Why)
+		r.log.Info("changed the Node", "op", c.Op(), kind, c.What(), "why", c.Why)
 		r.Record(node, plan.Event{
 			Warning: c.Warning, Reason: strings.ToUpper(kind[:1]) + kind[1:] + verb,
-			Message: strings.TrimSuffix(verb+" "+kind+" "+c.What+"; "+c.Why, "; "),
+			Message: strings.TrimSuffix(verb+" "+kind+" "+c.What()+"; "+c.Why, "; "),
 		})
 	}
 }
@@ -83,7 +83,7 @@ func (r *Reporter) Changed(node *corev1.Node, changes []plan.Change, took time.D
 // WouldChange is Changed for a dry run.
 func (r *Reporter) WouldChange(changes []plan.Change) {
 	for _, c := range changes {
-		r.log.Info("dry run: would change the Node", "op", c.Op(), string(c.Kind), c.What, "why", c.Why)
+		r.log.Info("dry run: would change the Node", "op", c.Op(), string(c.Kind), c.What(), "why", c.Why)
 	}
 }
 

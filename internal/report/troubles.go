@@ -14,6 +14,7 @@ const (
 	FindingNode       Job = "finding the Node"
 	ReadingState      Job = "reading the Node's state"
 	Writing           Job = "writing the Node"
+	Landing           Job = "getting changes past admission"
 	KeepingSlots      Job = "keeping budget slots"
 	WritingConditions Job = "writing conditions"
 	RecordingEvents   Job = "recording Events"

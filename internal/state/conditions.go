@@ -15,6 +15,7 @@ const (
 	ReasonPending      = "Pending"
 	ReasonClaimFailed  = "ClaimFailed"
 	ReasonTaintTaken   = "TaintTaken"
+	ReasonTaintRefused = "TaintRefused"
 	ReasonIgnored      = "Ignored"
 	ReasonUnknown      = "ProbeUnknown"
 	ReasonDrainBlocked = "DrainBlocked"

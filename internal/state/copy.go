@@ -31,8 +31,9 @@ type News struct {
 	Lost error
 }
 
-// Written is the Copy after the agent has written s.
-func Written(s State) Copy { return Copy{State: s, text: s.Encode()} }
+// Written is the Copy after the agent has written an annotation. s is what it
+// should have said, if part of that write was undone.
+func Written(annotation string, s State) Copy { return Copy{State: s, text: annotation} }
 
 // Text is the annotation that the Copy came from, or "".
 func (c Copy) Text() string { return c.text }

@@ -61,6 +61,11 @@ type Taint struct {
 	Rules  []string           `json:"rules"`
 }
 
+// OwnedTaint is the record of a taint that those rules want.
+func OwnedTaint(t corev1.Taint, rules []string) Taint {
+	return Taint{Key: t.Key, Value: t.Value, Effect: t.Effect, Rules: rules}
+}
+
 // Core returns the taint as a Node has it.
 func (t Taint) Core() corev1.Taint {
 	return corev1.Taint{Key: t.Key, Value: t.Value, Effect: t.Effect}

@@ -1,0 +1,62 @@
+package plan
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/taintd/taintd/internal/retry"
+	"github.com/taintd/taintd/internal/state"
+)
+
+// Refusal is why admission keeps a Part from changing.
+type Refusal struct {
+	Why string
+	// Until is when to try it again. Zero means not while the Refusal is there.
+	Until time.Time
+}
+
+// Refusals are left out of a plan, since one would fail the whole write. What
+// is refused stays as it is, and stays ours if it is.
+type Refusals map[Part]Refusal
+
+func (p *planner) refuses(part Part) bool {
+	refusal, known := p.Refusals[part]
+	if !known || refusal.Until.IsZero() {
+		return known
+	}
+	if !p.Now.Before(refusal.Until) {
+		return false
+	}
+	p.plan.Wake = retry.Sooner(p.plan.Wake, refusal.Until)
+	return true
+}
+
+// Judge sorts a plan's changes by the server's reply: a mutating webhook can
+// undo one and let the write succeed. It also returns the state as it should
+// have been, in which what could not be removed is still owned.
+func (p Plan) Judge(reply *corev1.Node) (landed, undone []Change, truth state.State) {
+	truth = p.State
+	for _, c := range p.Changes {
+		if c.LandedOn(reply) {
+			landed = append(landed, c)
+			continue
+		}
+		undone = append(undone, c)
+		switch {
+		case c.Added:
+		case c.Kind == TaintKind:
+			if rules := p.before.RulesOf(c.Taint); rules != nil {
+				truth.Taints = append(slices.Clip(truth.Taints), state.OwnedTaint(c.Taint, rules))
+			}
+		case c.Kind == LabelKind:
+			truth.Labels = maps.Clone(truth.Labels)
+			truth.Labels[c.Key] = c.Value
+		case c.Kind == CordonKind:
+			truth.Cordon = true
+		}
+	}
+	return landed, undone, truth
+}
