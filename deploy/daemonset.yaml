@@ -76,7 +76,7 @@ spec:
     - name: otherLabels # the changed keys outside the allow-list
       expression: >-
         (variables.labels.filter(k, !(k in variables.oldLabels) || variables.oldLabels[k] != variables.labels[k]) +
-          variables.oldLabels.filter(k, !(k in variables.labels))).filter(k, !(k in dyn(variables.labelKeys)) &&
+          variables.oldLabels.filter(k, !(k in variables.labels))).filter(k, k != 'taintd.io/budgeted' && !(k in dyn(variables.labelKeys)) &&
           !(k.contains('/') && k.split('/')[0] + '/*' in dyn(variables.labelKeys)))
     - name: annotations
       expression: object.metadata.?annotations.orValue({})

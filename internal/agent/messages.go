@@ -100,6 +100,7 @@ func (m rehearsed) deliver(a *Agent) {
 	if learned := a.prover.finish(m); learned {
 		a.writer.retryNow() // the next write leaves that out
 	}
+	a.reporter.Outdated(a.prover.refusals)
 	if !apierrors.IsConflict(m.err) {
 		a.troubles.Note(report.Proving, m.err)
 	}

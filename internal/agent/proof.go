@@ -34,7 +34,7 @@ func (p proof) run(ctx context.Context) rehearsed {
 }
 
 // writeNode tries every change at once, and one by one only if that is denied.
-// refusals is nil if it cannot tell. The error is that of the first.
+// refusals is nil if it cannot tell. The error is the first that matters.
 func (p proof) writeNode(ctx context.Context) (refusals plan.Refusals, first error) {
 	trials := plan.Trials(p.config, p.node, p.state)
 	switch err := p.try(ctx, trials...); {
@@ -59,7 +59,7 @@ func (p proof) writeNode(ctx context.Context) (refusals plan.Refusals, first err
 			err = cluster.WithHint(err, "cordon needs more rights; apply deploy/drain.yaml")
 		}
 		refusals[trial.Part()] = plan.Refusal{Why: err.Error()}
-		if first == nil {
+		if first == nil && !trial.Kind.Bookkeeping() {
 			first = err
 		}
 	}

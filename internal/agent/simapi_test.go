@@ -120,7 +120,7 @@ func faultName(lostRequest, lostReply, late, crash bool) string {
 }
 
 type result interface {
-	*corev1.Node | *coordinationv1.Lease | []coordinationv1.Lease | int
+	*corev1.Node | []*corev1.Node | *coordinationv1.Lease | []coordinationv1.Lease | int
 }
 
 // ask is call for an answer, which a late call must not share with its caller.
@@ -241,6 +241,22 @@ func (l *link) DeleteLease(ctx context.Context, _ string, uid types.UID) error {
 
 func (l *link) CountNodes(ctx context.Context) (int, error) {
 	return ask(ctx, l, func() (int, error) { return len(l.hosts), nil })
+}
+
+func (l *link) EachNode(ctx context.Context, selector string, each func(*corev1.Node)) error {
+	nodes, err := ask(ctx, l, func() (found []*corev1.Node, _ error) {
+		parsed, err := labels.Parse(selector)
+		for _, h := range l.hosts {
+			if err == nil && parsed.Matches(labels.Set(h.node.Labels)) {
+				found = append(found, h.node)
+			}
+		}
+		return found, err
+	})
+	for _, node := range nodes {
+		each(node)
+	}
+	return err
 }
 
 func (l *link) CreateEvent(context.Context, *corev1.Event) error { return nil }

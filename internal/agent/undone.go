@@ -48,10 +48,12 @@ func (u *undone) addTo(refusals plan.Refusals) {
 }
 
 func (u *undone) err() error {
-	if len(u.changes) == 0 {
-		return nil
+	for _, c := range u.changes {
+		if !c.Kind.Bookkeeping() {
+			return undoneError(c)
+		}
 	}
-	return undoneError(u.changes[0])
+	return nil
 }
 
 func undoneError(c plan.Change) error { return fmt.Errorf("%s: %w", c, cluster.ErrUndone) }

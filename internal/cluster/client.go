@@ -32,7 +32,8 @@ const (
 	// connection is dead.
 	grace = 2 * time.Second
 
-	pageSize = 500
+	// pageSize keeps a page of large Nodes within an agent's memory.
+	pageSize = 100
 )
 
 // Options says how to reach the cluster.

@@ -15,10 +15,11 @@ func (c *Client) GetNode(ctx context.Context, name string) (*corev1.Node, error)
 	return node, c.do(ctx, c.rest.Get().Resource("nodes").Name(name), shortCall, node)
 }
 
-// EachNode pages through the cluster's Nodes.
-func (c *Client) EachNode(ctx context.Context, each func(*corev1.Node)) error {
+// EachNode pages through the Nodes that a label selector matches; "" is for all.
+func (c *Client) EachNode(ctx context.Context, selector string, each func(*corev1.Node)) error {
 	var page corev1.NodeList
-	return c.pages(ctx, func() *rest.Request { return c.rest.Get().Resource("nodes") }, &page, func() {
+	request := func() *rest.Request { return c.rest.Get().Resource("nodes").Param("labelSelector", selector) }
+	return c.pages(ctx, request, &page, func() {
 		for i := range page.Items {
 			each(&page.Items[i])
 		}
@@ -39,7 +40,7 @@ func (c *Client) CountNodes(ctx context.Context) (int, error) {
 	}
 	// The server is free to leave the number out.
 	count := 0
-	err := c.EachNode(ctx, func(*corev1.Node) { count++ })
+	err := c.EachNode(ctx, "", func(*corev1.Node) { count++ })
 	return count, err
 }
 

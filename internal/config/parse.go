@@ -61,6 +61,9 @@ func Parse(name string, content []byte) (*Config, error) {
 		o := item.object(ruleKeys...)
 		sources, c.Rules = append(sources, o), append(c.Rules, c.parseRule(o))
 	}
+	for i := range c.Rules {
+		c.Rules[i].joinBudget()
+	}
 	if len(c.Rules) == 0 {
 		top.get("rules").fail("at least one is required; to remove the agent, uninstall it and run taintd cleanup")
 	}

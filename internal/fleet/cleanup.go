@@ -95,7 +95,7 @@ func (c Cleanup) staysClean(ctx context.Context, cleaned int) error {
 }
 
 func (c Cleanup) marked(ctx context.Context) (names []string, err error) {
-	err = c.Client.EachNode(ctx, func(node *corev1.Node) {
+	err = c.Client.EachNode(ctx, "", func(node *corev1.Node) {
 		if removed, err := c.strip(node); err != nil || len(removed)+len(state.Conditions(node)) > 0 {
 			names = append(names, node.Name)
 		}
@@ -147,6 +147,10 @@ func (c Cleanup) strip(node *corev1.Node) (removed []string, err error) {
 			delete(node.Labels, key)
 			removed = append(removed, "label "+key+"="+value)
 		}
+	}
+	if _, found := node.Labels[state.MarkLabel]; found {
+		delete(node.Labels, state.MarkLabel)
+		removed = append(removed, "label "+state.MarkLabel)
 	}
 	if stored.Cordon && node.Spec.Unschedulable {
 		node.Spec.Unschedulable = false

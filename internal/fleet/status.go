@@ -66,7 +66,7 @@ func ReadStatus(ctx context.Context, c *cluster.Client, name string) (Status, er
 		s.add(node)
 	}
 	if name == "" {
-		if err := c.EachNode(ctx, add); err != nil {
+		if err := c.EachNode(ctx, "", add); err != nil {
 			return s, err
 		}
 	} else {

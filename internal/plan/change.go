@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -20,7 +21,12 @@ const (
 	TaintKind  Kind = "taint"
 	LabelKind  Kind = "label"
 	CordonKind Kind = "cordon"
+	MarkKind   Kind = "mark"
 )
+
+// Bookkeeping reports whether the kind is only for taintd itself. Such a change
+// is not announced, and its refusal leaves the agent ready.
+func (k Kind) Bookkeeping() bool { return k == MarkKind }
 
 // Part is one thing on a Node that admission can refuse by itself.
 type Part struct {
@@ -37,7 +43,7 @@ func taintPart(t corev1.Taint) Part { return Part{Kind: TaintKind, Key: t.Key, E
 type Change struct {
 	Kind  Kind
 	Added bool
-	// Taint is set for a taint, and Key and Value for a label.
+	// Taint is set for a taint, and Key and Value for a label or the mark.
 	Taint      corev1.Taint
 	Key, Value string
 	// Why is the present word of the rules that want or wanted it, where those
@@ -57,12 +63,20 @@ func labelChange(key, value string, added bool) Change {
 
 func cordonChange(added bool) Change { return Change{Kind: CordonKind, Added: added} }
 
+func markChange(node *corev1.Node, added bool) Change {
+	return Change{Kind: MarkKind, Added: added, Key: state.MarkLabel, Value: cmp.Or(node.Labels[state.MarkLabel], "true")}
+}
+
 // Part is what it changes.
 func (c Change) Part() Part {
-	if c.Kind == TaintKind {
+	switch c.Kind {
+	case TaintKind:
 		return taintPart(c.Taint)
+	case LabelKind:
+		return Part{Kind: LabelKind, Key: c.Key}
+	default:
+		return Part{Kind: c.Kind}
 	}
-	return Part{Kind: c.Kind, Key: c.Key}
 }
 
 // What is the taint, label or cordon in words.

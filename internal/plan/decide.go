@@ -111,7 +111,7 @@ func (p *planner) decideDrain(d *decision) {
 // only make that answer stale.
 func (p *planner) recordSince(d *decision) {
 	d.record.Since = d.was.Since
-	if !d.was.Active() && (d.holds || d.refused) {
+	if !d.was.Active() && (d.holds || d.refused || d.record.Starting != "") {
 		d.record.Since = p.Now.UTC().Truncate(time.Second)
 	}
 }

@@ -88,10 +88,12 @@ func Make(in Input) Plan {
 	for i := range in.Config.Rules {
 		p.decisions = append(p.decisions, p.decide(&in.Config.Rules[i]))
 	}
-	p.settleSlots()
 	p.mergeLabels()
 	p.mergeCordon()
 	p.mergeTaints()
+	p.mergeMark()
+	p.issueTicket()
+	p.settleSlots()
 	p.storeState()
 	if !p.plan.Write {
 		p.planConditions()

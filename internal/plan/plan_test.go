@@ -21,10 +21,13 @@ import (
 type bench struct {
 	*testing.T
 	Input
+	// current is true if the Lease was read after the Node. It is then read
+	// again with a census, which finds room.
+	current bool
 }
 
 func newBench(t *testing.T, rules string, taints ...corev1.Taint) *bench {
-	b := &bench{t, Input{
+	b := &bench{T: t, Input: Input{
 		Node:  &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "n", UID: "u", ResourceVersion: "0"}, Spec: corev1.NodeSpec{Taints: taints}},
 		State: state.State{Version: state.Version, Install: "taintd", Node: "u"}, View: slot.View{Listed: true}, Now: time.Unix(1e9, 0),
 	}}
@@ -55,14 +58,22 @@ func (b *bench) after(d time.Duration) *bench {
 	return b
 }
 
+func (b *bench) apply() {
+	if p := Make(b.Input); p.Write {
+		version, _ := strconv.Atoi(b.Node.ResourceVersion)
+		b.Node, b.State = p.Node, p.State
+		b.Node.ResourceVersion = strconv.Itoa(version + 1)
+	}
+}
+
 // want checks the next Node's taints, and that the plan then rests.
 func (b *bench) want(taints string) Plan {
 	b.Helper()
-	first := Make(b.Input)
-	if first.Write {
-		version, _ := strconv.Atoi(b.Node.ResourceVersion)
-		b.Node, b.State = first.Node, first.State
-		b.Node.ResourceVersion = strconv.Itoa(version + 1)
+	b.apply()
+	if census := Make(b.Input).Slots.Censuses; len(census) > 0 && b.current {
+		b.View.Slots[0].After = b.Node.ResourceVersion
+		b.View.Counts = map[slot.Pool]slot.Count{census[0].Budget.Pool(b.Node): {Ticket: census[0].Ticket, Room: true}}
+		b.apply()
 	}
 	var got []string
 	for _, t := range b.Node.Spec.Taints {
@@ -80,6 +91,7 @@ func (b *bench) want(taints string) Plan {
 }
 
 func (b *bench) hold(after string, overflow bool) *bench {
+	b.current = after == b.Node.ResourceVersion
 	b.View = slot.View{Listed: true, Slots: []slot.Slot{{Pool: b.Config.Budgets[0].Pool(b.Node), Name: "0", UID: "lease", After: after, Overflow: overflow}}}
 	return b
 }

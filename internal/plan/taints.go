@@ -20,6 +20,7 @@ func (p *planner) decideTaints(d *decision) {
 	p.escalate(d)
 	if d.Budget != nil {
 		p.needSlot(d)
+		p.announceStart(d)
 		p.showWaiting(d)
 	}
 	p.recordGrant(d)
@@ -42,7 +43,7 @@ func (p *planner) placeTaint(d *decision) {
 	d.Standing = stands && taint.Contains(p.Node.Spec.Taints, *d.Taint)
 	d.barred = !d.Standing && p.refuses(taintPart(*d.Taint))
 	permitted := d.permit.New() || d.permit.Upkeep() && len(d.former) > 0
-	d.placed = stands || permitted && (d.Budget == nil || p.backed(d.Budget))
+	d.placed = stands || permitted && (d.Budget == nil || p.admits(d.Budget))
 	if d.placed {
 		d.holds = true
 		p.wantTaint(d, *d.Taint, d.permit.Upkeep())
@@ -73,9 +74,10 @@ func (p *planner) keepFormerTaints(d *decision) {
 
 // keepGrant is for a taint that was removed by hand. The rule goes on holding
 // the node, so its label, cordon and slot stay until the taint can be put back.
-// Under a freeze it cannot.
+// It cannot under a freeze, or once others have filled the budget.
 func (p *planner) keepGrant(d *decision) {
-	if !d.placed && d.was.Taint != "" && d.permit.Why != Frozen {
+	lost := d.permit.Why == Frozen || d.Budget != nil && p.crowded(d.Budget)
+	if d.was.Taint != "" && !lost {
 		d.holds = true
 	}
 }

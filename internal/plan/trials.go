@@ -47,5 +47,8 @@ func Trials(c *config.Config, node *corev1.Node, s state.State) []Change {
 	if s.Cordon {
 		try(cordonChange(false))
 	}
+	if _, marked := node.Labels[state.MarkLabel]; marked || len(c.Budgets) > 0 {
+		try(markChange(node, !marked))
+	}
 	return trials
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"log/slog"
 	"maps"
+	"slices"
 	"strings"
 	"time"
 
@@ -64,7 +65,7 @@ func (r *Reporter) Changed(node *corev1.Node, changes []plan.Change, took time.D
 	if took > 0 && plan.AnyTaint(changes) {
 		r.metrics.Reacted(took)
 	}
-	for _, c := range changes {
+	for _, c := range announced(changes) {
 		kind, verb := string(c.Kind), "Removed"
 		if c.Added {
 			verb = "Added"
@@ -82,9 +83,31 @@ func (r *Reporter) Changed(node *corev1.Node, changes []plan.Change, took time.D
 
 // WouldChange is Changed for a dry run.
 func (r *Reporter) WouldChange(changes []plan.Change) {
-	for _, c := range changes {
+	for _, c := range announced(changes) {
 		r.log.Info("dry run: would change the Node", "op", c.Op(), string(c.Kind), c.What(), "why", c.Why)
 	}
+}
+
+func announced(changes []plan.Change) []plan.Change {
+	return slices.DeleteFunc(slices.Clone(changes), func(c plan.Change) bool { return c.Kind.Bookkeeping() })
+}
+
+// Outdated says once, and again after a change, that the manifest is older than
+// this program.
+func (r *Reporter) Outdated(refusals plan.Refusals) {
+	var kinds []string
+	for part := range refusals {
+		if part.Kind.Bookkeeping() {
+			kinds = append(kinds, string(part.Kind))
+		}
+	}
+	slices.Sort(kinds)
+	refused := strings.Join(kinds, ", ")
+	if refused != r.outdated && refused != "" {
+		r.log.Warn("admission refuses some of the agent's bookkeeping, and it works without; "+
+			"apply this version's deploy/daemonset.yaml or chart, and restart the agents", "refused", refused)
+	}
+	r.outdated = refused
 }
 
 // logTroubles logs when a job starts to fail, when it comes to be denied, and

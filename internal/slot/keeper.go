@@ -33,8 +33,8 @@ type Keeper struct {
 	epoch int
 	busy  bool
 	retry retry.Backoff
-	// claimAt is when a pool that was full is tried again.
-	claimAt time.Time
+	// askAt is when each pool that said no is asked again.
+	askAt map[Pool]time.Time
 	// touched is when this node last had, or may have asked for, a slot.
 	// Its Leases are listed every repairEvery until well after that.
 	touched, listed time.Time
@@ -42,7 +42,7 @@ type Keeper struct {
 
 // NewKeeper does no I/O.
 func NewKeeper(store Store, budgets []Budget, random *rand.Rand) *Keeper {
-	return &Keeper{store: store, random: random, budgeted: len(budgets) > 0}
+	return &Keeper{store: store, random: random, budgeted: len(budgets) > 0, askAt: map[Pool]time.Time{}}
 }
 
 // View is what is known now.
@@ -60,7 +60,7 @@ func (k *Keeper) Forget() {
 
 // Relist is for when the Leases may have changed behind this node's back.
 func (k *Keeper) Relist() {
-	k.view.Listed, k.view.Gone = false, nil
+	k.view.Listed, k.view.Gone, k.view.Counts = false, nil, nil
 	k.epoch++
 }
 
@@ -94,13 +94,10 @@ func (k *Keeper) Start(r Request, now time.Time) (job *Job, wake time.Time) {
 	if len(k.view.Slots) > 0 || len(r.Claims) > 0 || !k.view.Listed {
 		k.touched = now
 	}
-	// A refusal is forgotten when nobody waits, so the next fault asks afresh.
-	maps.DeleteFunc(k.view.Full, func(pool Pool, _ int) bool {
-		return !slices.ContainsFunc(r.Claims, func(c Claim) bool { return c.Budget.Pool(r.Node) == pool })
-	})
-	r, claimAt := k.withoutEarlyClaims(r, now)
+	k.forgetRefusals(r)
+	r, askAt := k.withoutEarlyRetries(r, now)
 	r, repairAt := k.withRepair(r, now)
-	wake = retry.Sooner(claimAt, repairAt)
+	wake = retry.Sooner(askAt, repairAt)
 	switch {
 	case r.Empty(k.view):
 		return nil, wake
@@ -112,19 +109,36 @@ func (k *Keeper) Start(r Request, now time.Time) (job *Job, wake time.Time) {
 	return &Job{syncer: syncer, request: r, view: k.view, epoch: k.epoch, began: now}, time.Time{}
 }
 
-// withoutEarlyClaims leaves out those on a pool that was full a moment ago.
-func (k *Keeper) withoutEarlyClaims(r Request, now time.Time) (_ Request, wake time.Time) {
-	if !now.Before(k.claimAt) {
-		return r, time.Time{}
-	}
-	due := slices.DeleteFunc(slices.Clone(r.Claims), func(c Claim) bool {
-		_, full := k.view.Full[c.Budget.Pool(r.Node)]
-		return full && !c.Overflow
+// forgetRefusals drops those for which nobody waits, so that the next fault
+// asks afresh.
+func (k *Keeper) forgetRefusals(r Request) {
+	maps.DeleteFunc(k.view.Full, func(pool Pool, _ int) bool {
+		return !slices.ContainsFunc(r.Claims, func(c Claim) bool { return c.Budget.Pool(r.Node) == pool })
 	})
-	if len(due) < len(r.Claims) {
-		wake = k.claimAt
+	maps.DeleteFunc(k.view.Counts, func(pool Pool, count Count) bool {
+		return !count.Room && !slices.ContainsFunc(r.Censuses, func(c Census) bool { return c.Budget.Pool(r.Node) == pool })
+	})
+}
+
+// withoutEarlyRetries leaves out what a pool refused a moment ago.
+func (k *Keeper) withoutEarlyRetries(r Request, now time.Time) (_ Request, wake time.Time) {
+	early := func(pool Pool) bool {
+		if now.Before(k.askAt[pool]) {
+			wake = retry.Sooner(wake, k.askAt[pool])
+			return true
+		}
+		return false
 	}
-	r.Claims = due
+	r.Claims = slices.DeleteFunc(slices.Clone(r.Claims), func(c Claim) bool {
+		pool := c.Budget.Pool(r.Node)
+		_, full := k.view.Full[pool]
+		return full && !c.Overflow && early(pool)
+	})
+	r.Censuses = slices.DeleteFunc(slices.Clone(r.Censuses), func(c Census) bool {
+		pool := c.Budget.Pool(r.Node)
+		count, known := k.view.Counts[pool]
+		return known && !count.Room && early(pool)
+	})
 	return r, wake
 }
 
@@ -152,9 +166,8 @@ func (k *Keeper) Finish(d Done) error {
 	if d.job.request.List && d.err == nil {
 		k.listed = d.job.began
 	}
-	if len(d.job.request.Claims) > 0 && len(k.view.Full) > 0 {
-		smallest := slices.Min(slices.Collect(maps.Values(k.view.Full)))
-		k.claimAt = time.Now().Add(retry.Jitter(RetryAfter(smallest), k.random))
+	for pool, wait := range d.view.waits {
+		k.askAt[pool] = time.Now().Add(retry.Jitter(wait, k.random))
 	}
 	return d.err
 }
@@ -172,6 +185,11 @@ func (k *Keeper) Pretend(r Request) bool {
 	for i := range slots {
 		slots[i].After = r.Node.ResourceVersion
 	}
-	k.view = View{Listed: true, Slots: slots, Gone: r.Released}
+	counts := map[Pool]Count{}
+	maps.Copy(counts, k.view.Counts)
+	for _, c := range r.Censuses {
+		counts[c.Budget.Pool(r.Node)] = Count{Ticket: c.Ticket, Room: true}
+	}
+	k.view = View{Listed: true, Slots: slots, Gone: r.Released, Counts: counts}
 	return true
 }

@@ -1,9 +1,10 @@
 // Package slot shares a budget among nodes with no coordinator. A slot is a
 // numbered Lease, and the API server's refusal of a second object with the same
-// name is the only lock. Slots never expire: a dead, tainted node still counts.
+// name is the lock. Slots never expire: a dead, tainted node still counts. Since
+// Leases can be lost, a node that has one also takes a census of the Nodes.
 //
-// This package claims, lists and deletes. When a slot may back a taint, and
-// when it is released, is the plan's decision.
+// This package claims, counts, lists and deletes. When a slot may back a taint,
+// and when it is released, is the plan's decision.
 package slot
 
 import (
@@ -38,6 +39,9 @@ type Budget struct {
 	Percent float64
 	// Per is the label whose values form the groups, or "" for one group.
 	Per string
+	// Rules name the budget, and Taints are those of theirs that it caps.
+	Rules  []string
+	Taints []corev1.Taint
 }
 
 // Frozen reports whether the budget allows no new taint whatever the cluster's size.

@@ -22,6 +22,8 @@ type Store interface {
 	// DeleteLease succeeds if no Lease with that UID is left.
 	DeleteLease(ctx context.Context, name string, uid types.UID) error
 	CountNodes(ctx context.Context) (int, error)
+	// EachNode reads consistently.
+	EachNode(ctx context.Context, selector string, each func(*corev1.Node)) error
 }
 
 // View is what a node knows of its slots. Sync does not modify one.
@@ -34,6 +36,11 @@ type View struct {
 	Gone []types.UID
 	// Full holds the limit of each pool that refused the last claim.
 	Full map[Pool]int
+	// Counts are the last censuses' answers.
+	Counts map[Pool]Count
+
+	// waits is how long each pool that said no in the last Sync is left alone.
+	waits map[Pool]time.Duration
 }
 
 // Claim asks for a slot.
@@ -52,14 +59,15 @@ type Request struct {
 	// PATCH that relied on the Lease can no longer land.
 	Released []types.UID
 	// List asks for this node's Leases to be read again.
-	List   bool
-	Claims []Claim
+	List     bool
+	Claims   []Claim
+	Censuses []Census
 }
 
 // Empty reports whether Sync would make no call.
 func (r Request) Empty(v View) bool {
 	pending := slices.ContainsFunc(r.Released, func(uid types.UID) bool { return !slices.Contains(v.Gone, uid) })
-	return v.Listed && !r.List && len(r.Claims) == 0 && !pending
+	return v.Listed && !r.List && len(r.Claims)+len(r.Censuses) == 0 && !pending
 }
 
 // RetryAfter is the mean wait of a held node. It grows with the budget, so the
@@ -77,7 +85,10 @@ type Syncer struct {
 
 // Sync carries out a request, and returns the new view even on an error.
 func (s Syncer) Sync(ctx context.Context, r Request, v View) (View, error) {
-	v.Slots, v.Full = slices.Clone(v.Slots), maps.Clone(v.Full)
+	before := v
+	v.Slots, v.Full, v.Counts, v.waits = slices.Clone(v.Slots), map[Pool]int{}, map[Pool]Count{}, map[Pool]time.Duration{}
+	maps.Copy(v.Full, before.Full)
+	maps.Copy(v.Counts, before.Counts)
 	v.Gone = slices.DeleteFunc(slices.Clone(v.Gone), func(uid types.UID) bool { return !slices.Contains(r.Released, uid) })
 	err := s.sync(ctx, r, &v)
 	v.Listed = err == nil
@@ -106,6 +117,11 @@ func (s Syncer) sync(ctx context.Context, r Request, v *View) error {
 	for _, c := range r.Claims {
 		if err := s.claim(ctx, r.Node, c, v); err != nil {
 			return fmt.Errorf("claiming a slot of budget %q: %w", c.Budget.Name, err)
+		}
+	}
+	for _, c := range r.Censuses {
+		if err := s.census(ctx, r.Node, c, v); err != nil {
+			return fmt.Errorf("counting the Nodes of budget %q: %w", c.Budget.Name, err)
 		}
 	}
 	return nil
@@ -161,10 +177,7 @@ func (s Syncer) claim(ctx context.Context, node *corev1.Node, c Claim, v *View) 
 		v.Slots = append(slices.DeleteFunc(v.Slots, func(s Slot) bool { return s.Pool == pool }), mine...)
 		delete(v.Full, pool)
 		if len(mine) == 0 {
-			if v.Full == nil {
-				v.Full = map[Pool]int{}
-			}
-			v.Full[pool] = limit
+			v.Full[pool], v.waits[pool] = limit, RetryAfter(limit)
 		}
 		return nil
 	}

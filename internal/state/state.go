@@ -24,6 +24,8 @@ const (
 	Annotation       = Prefix + "state"
 	IgnoreAnnotation = Prefix + "ignore"
 	ResetAnnotation  = Prefix + "reset"
+	// MarkLabel is on a Node that counts against a budget.
+	MarkLabel = Prefix + "budgeted"
 )
 
 // Version is the format that this build writes. A later build must read it.
@@ -43,6 +45,8 @@ type State struct {
 	Rules  map[string]Record `json:"rules,omitempty"`
 	// Released are Leases that never back a taint again.
 	Released []types.UID `json:"released,omitempty"`
+	// Ticket tells one start from the next, while a rule is Starting.
+	Ticket string `json:"ticket,omitempty"`
 	// Reset is the value of ResetAnnotation that has been acted on.
 	Reset string `json:"reset,omitempty"`
 	// Boot is the boot ID of the host at this write.
@@ -78,6 +82,8 @@ type Record struct {
 	// Taint is the rule's real taint from when it was allowed to stand. An
 	// identical foreign taint may stand for it.
 	Taint string `json:"taint,omitempty"`
+	// Starting is the rule's real taint while it is about to be set.
+	Starting string `json:"starting,omitempty"`
 	// Label is the rule's label, as key=value, while it wants one.
 	Label string       `json:"label,omitempty"`
 	Facts health.Facts `json:"facts,omitempty"`
@@ -90,6 +96,9 @@ func (r Record) Active() bool { return !r.Since.IsZero() }
 
 // Granted returns Taint as a list of one, or none.
 func (r Record) Granted() []corev1.Taint { return parsed(r.Taint) }
+
+// Announced returns Starting as a list of one, or none.
+func (r Record) Announced() []corev1.Taint { return parsed(r.Starting) }
 
 func parsed(text string) []corev1.Taint {
 	if text == "" {

@@ -53,18 +53,21 @@ func TestItWorksAsAKubectlPlugin(t *testing.T) {
 	wantText(t, h.Run(cmd), h.name+"  maintenance  firing  "+maintenance, "/maintenance exists", "no agent runs on "+h.name)
 }
 
+func addManyNodes(c lab.Cluster, count int, spec string) {
+	for i := range count {
+		c.Call(http.MethodPost, "/api/v1/nodes", fmt.Sprintf(`{"metadata": {"name": "many-%d", "labels": {"many": ""}}, "spec": %s}`, i, spec), nil)
+	}
+	c.Cleanup(func() { c.Call(http.MethodDelete, "/api/v1/nodes?labelSelector=many", "", nil) })
+}
+
 // It sweeps the whole cluster, so it runs alone.
 func TestStatusAndCleanupPageThroughALargeCluster(t *testing.T) {
 	h := newHost(t, `{"mine": "yes"}`, `{"taints": [{"key": "other", "effect": "NoSchedule"}]}`)
 	h.put("/fault", "")
 	h.start(with(faultRule, "budget: swept, label: hardware=bad") + "\nbudgets: {swept: {maxNodes: 1}}")
 	h.wantCondition("fault", "True/FileExists")
-	const more = 510 // a page holds 500
-	for i := range more {
-		h.Call(http.MethodPost, "/api/v1/nodes", fmt.Sprintf(`{"metadata": {"name": "many-%d", "labels": {"many": ""}},
-			"spec": {"taints": [{"key": "taintd.io/starting", "effect": "NoSchedule"}]}}`, i), nil)
-	}
-	t.Cleanup(func() { h.Call(http.MethodDelete, "/api/v1/nodes?labelSelector=many", "", nil) })
+	const more = 510 // several pages
+	addManyNodes(h.Cluster, more, `{"taints": [{"key": "taintd.io/starting", "effect": "NoSchedule"}]}`)
 	var status struct {
 		Nodes   int
 		NoAgent []string

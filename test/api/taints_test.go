@@ -248,10 +248,18 @@ func TestItTouchesOnlyItsNodeAndIsQuiet(t *testing.T) {
 	h.wantEvent("TaintAdded", fault)
 	settle()
 	requests, log := p.requests(), h.agent.Log()
+	censusReads := 0
 	for _, request := range requests {
-		if strings.Contains(request, "/nodes") && !strings.Contains(request, "/nodes/"+h.name) && !strings.Contains(request, "fieldSelector=metadata.name%3D"+h.name) {
+		// The one exception is the census before its budgeted taint, which only reads.
+		census := strings.HasPrefix(request, "GET /api/v1/nodes?") && strings.Contains(request, "limit=")
+		if census {
+			censusReads++
+		} else if strings.Contains(request, "/nodes") && !strings.Contains(request, "/nodes/"+h.name) && !strings.Contains(request, "fieldSelector=metadata.name%3D"+h.name) {
 			t.Errorf("a request is not for %s alone: %s", h.name, request)
 		}
+	}
+	if censusReads != 2 {
+		t.Errorf("it read other Nodes %d times, want their number and then one page", censusReads)
 	}
 	h.annotate("somebody/else", `"writes"`)
 	settle()
