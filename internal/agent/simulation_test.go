@@ -14,6 +14,7 @@ import (
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/taintd/taintd/internal/slot"
 	"github.com/taintd/taintd/internal/state"
 	"github.com/taintd/taintd/pkg/health"
 	"github.com/taintd/taintd/pkg/taint"
@@ -176,7 +177,9 @@ func (w *world) editByHand(h *host) {
 }
 
 func (w *world) leasesOf(h *host) []*coordinationv1.Lease {
-	return slices.DeleteFunc(slices.Clone(w.leases), func(lease *coordinationv1.Lease) bool { return *lease.Spec.HolderIdentity != h.name })
+	return slices.DeleteFunc(slices.Clone(w.leases), func(lease *coordinationv1.Lease) bool {
+		return *lease.Spec.HolderIdentity != h.name || lease.Labels[slot.WaitingLabel] != ""
+	})
 }
 
 func (w *world) group(h *host) string {

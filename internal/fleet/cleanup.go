@@ -47,7 +47,7 @@ func (c Cleanup) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	leases, err := c.Client.ListLeases(ctx, slot.BudgetLabel)
+	leases, err := c.Client.ListLeases(ctx, slot.GroupLabel)
 	if err != nil {
 		return err
 	}
@@ -76,7 +76,11 @@ func (c Cleanup) Run(ctx context.Context) error {
 				return err
 			}
 		}
-		c.Progress(len(nodes)+i+1, total, "lease/"+lease.Name, []string{"slot of budget " + lease.Labels[slot.BudgetLabel]})
+		what := "slot of budget "
+		if lease.Labels[slot.WaitingLabel] != "" {
+			what = "wait for budget "
+		}
+		c.Progress(len(nodes)+i+1, total, "lease/"+lease.Name, []string{what + slot.PoolOf(&lease).Budget})
 	}
 	return nil
 }

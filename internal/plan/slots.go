@@ -35,6 +35,9 @@ func (p *planner) settleSlots() {
 }
 
 func (p *planner) claim(b *slot.Budget, n *need) {
+	if !n.holds {
+		p.plan.Slots.Waits = append(p.plan.Slots.Waits, b.Pool(p.Node))
+	}
 	if n.holds && p.View.Listed || !n.holds && n.wants {
 		p.plan.Slots.Claims = append(p.plan.Slots.Claims, slot.Claim{Budget: *b, Overflow: n.holds})
 	}

@@ -107,11 +107,11 @@ func (s Syncer) census(ctx context.Context, node *corev1.Node, c Census, v *View
 	pool, limit := c.Budget.Pool(node), c.Budget.Limit(size)
 	count := Count{Ticket: c.Ticket, Room: others < limit}
 	if !count.Room {
-		leases, err := s.Store.ListLeases(ctx, pool.selector())
+		found, err := s.readPool(ctx, pool)
 		if err != nil {
 			return err
 		}
-		count.Surplus = len(leases) > limit
+		count.Surplus = len(found.slots) > limit
 		if count.Surplus {
 			v.Full[pool] = limit
 		}

@@ -91,7 +91,7 @@ func (k *Keeper) Start(r Request, now time.Time) (job *Job, wake time.Time) {
 	if k.busy {
 		return nil, time.Time{}
 	}
-	if len(k.view.Slots) > 0 || len(r.Claims) > 0 || !k.view.Listed {
+	if len(k.view.Slots)+len(k.view.Signs) > 0 || len(r.Claims) > 0 || !k.view.Listed {
 		k.touched = now
 	}
 	k.forgetRefusals(r)

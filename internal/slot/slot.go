@@ -8,6 +8,7 @@
 package slot
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
@@ -26,6 +27,9 @@ const (
 	NodeLabel   = "taintd.io/node-uid"
 	// OverflowLabel marks the Lease of a taint that stood without a slot.
 	OverflowLabel = "taintd.io/overflow"
+	// WaitingLabel takes the place of BudgetLabel on a sign: the one Lease of a
+	// pool that says that a node waits.
+	WaitingLabel = "taintd.io/waiting"
 	// These two are for people: the group in words, and the limit at the claim.
 	GroupAnnotation = "taintd.io/group"
 	LimitAnnotation = "taintd.io/max-nodes"
@@ -75,13 +79,9 @@ func (b Budget) Pool(node *corev1.Node) Pool {
 	return Pool{Budget: b.Name, Group: hex.EncodeToString(sum[:8])}
 }
 
-// PoolOf returns the pool in which a Lease counts.
+// PoolOf returns the pool of a slot or a sign.
 func PoolOf(lease *coordinationv1.Lease) Pool {
-	return Pool{Budget: lease.Labels[BudgetLabel], Group: lease.Labels[GroupLabel]}
-}
-
-func (p Pool) selector() string {
-	return BudgetLabel + "=" + p.Budget + "," + GroupLabel + "=" + p.Group
+	return Pool{Budget: cmp.Or(lease.Labels[BudgetLabel], lease.Labels[WaitingLabel]), Group: lease.Labels[GroupLabel]}
 }
 
 func (p Pool) name(suffix string) string { return fmt.Sprintf("%s.%s.%s", p.Budget, p.Group, suffix) }
@@ -115,4 +115,12 @@ func (b Budget) Lease(node *corev1.Node, name string, limit int) *coordinationv1
 		},
 		Spec: coordinationv1.LeaseSpec{HolderIdentity: new(node.Name)},
 	}
+}
+
+func (b Budget) sign(node *corev1.Node) *coordinationv1.Lease {
+	lease := b.Lease(node, b.Pool(node).name("waiting"), 0)
+	lease.Labels[WaitingLabel] = b.Name
+	delete(lease.Labels, BudgetLabel)
+	delete(lease.Annotations, LimitAnnotation)
+	return lease
 }

@@ -5,12 +5,10 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strconv"
 	"time"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
 )
 
@@ -32,6 +30,8 @@ type View struct {
 	// may lack some.
 	Listed bool
 	Slots  []Slot
+	// Signs are the Leases by which this node says that it waits.
+	Signs []Slot
 	// Gone are released Leases that no longer exist.
 	Gone []types.UID
 	// Full holds the limit of each pool that refused the last claim.
@@ -43,31 +43,44 @@ type View struct {
 	waits map[Pool]time.Duration
 }
 
-// Claim asks for a slot.
-type Claim struct {
-	Budget Budget
-	// Overflow is for a taint that already stands, and must count whether or
-	// not there is room.
-	Overflow bool
+func (v *View) hold(pool Pool, mine []Slot) {
+	v.Slots = append(without(v.Slots, pool), mine...)
+	delete(v.Full, pool)
+}
+
+func (v *View) refuse(pool Pool, limit int, wait time.Duration) {
+	v.Slots = without(v.Slots, pool)
+	v.Full[pool], v.waits[pool] = limit, wait
+}
+
+func without(slots []Slot, pool Pool) []Slot {
+	return slices.DeleteFunc(slices.Clone(slots), func(s Slot) bool { return s.Pool == pool })
 }
 
 // Request is the work that one version of the Node calls for.
 type Request struct {
 	Node *corev1.Node
 	// Released are the Leases that this version records as released. No other
-	// Lease is ever deleted: recording it changed the Node's version, so a
+	// slot is ever deleted: recording it changed the Node's version, so a
 	// PATCH that relied on the Lease can no longer land.
 	Released []types.UID
 	// List asks for this node's Leases to be read again.
 	List     bool
 	Claims   []Claim
 	Censuses []Census
+	// Waits are the pools in which the node may keep a sign. No taint relies on
+	// one, so it needs no release.
+	Waits []Pool
 }
 
 // Empty reports whether Sync would make no call.
 func (r Request) Empty(v View) bool {
 	pending := slices.ContainsFunc(r.Released, func(uid types.UID) bool { return !slices.Contains(v.Gone, uid) })
-	return v.Listed && !r.List && len(r.Claims)+len(r.Censuses) == 0 && !pending
+	return v.Listed && !r.List && len(r.Claims)+len(r.Censuses)+len(r.oldSigns(v)) == 0 && !pending
+}
+
+func (r Request) oldSigns(v View) []Slot {
+	return slices.DeleteFunc(slices.Clone(v.Signs), func(s Slot) bool { return slices.Contains(r.Waits, s.Pool) })
 }
 
 // RetryAfter is the mean wait of a held node. It grows with the budget, so the
@@ -103,7 +116,8 @@ func (s Syncer) sync(ctx context.Context, r Request, v *View) error {
 		if err != nil {
 			return fmt.Errorf("listing this node's slots: %w", err)
 		}
-		v.Slots = own(leases, r.Node)
+		found := split(leases)
+		v.Slots, v.Signs = own(found.slots, r.Node), own(found.signs, r.Node)
 	}
 	for _, uid := range r.Released {
 		if i := find(uid); i >= 0 {
@@ -114,6 +128,12 @@ func (s Syncer) sync(ctx context.Context, r Request, v *View) error {
 		}
 	}
 	v.Gone = r.Released
+	for _, sign := range r.oldSigns(*v) {
+		if err := s.Store.DeleteLease(ctx, sign.Name, sign.UID); err != nil {
+			return fmt.Errorf("ending the wait for budget %q: %w", sign.Budget, err)
+		}
+		v.Signs = without(v.Signs, sign.Pool)
+	}
 	for _, c := range r.Claims {
 		if err := s.claim(ctx, r.Node, c, v); err != nil {
 			return fmt.Errorf("claiming a slot of budget %q: %w", c.Budget.Name, err)
@@ -137,69 +157,4 @@ func own(leases []coordinationv1.Lease, node *corev1.Node) []Slot {
 		}
 	}
 	return slots
-}
-
-// maxCollisions ends a claim whose names are taken by Leases that are not in
-// the pool. A collision within the pool is progress for some other node.
-const maxCollisions = 16
-
-func (s Syncer) claim(ctx context.Context, node *corev1.Node, c Claim, v *View) error {
-	pool, nodes := c.Budget.Pool(node), 0
-	if c.Budget.Percent > 0 {
-		var err error
-		if nodes, err = s.Store.CountNodes(ctx); err != nil {
-			return err
-		}
-	}
-	limit := c.Budget.Limit(nodes)
-	for collisions := 0; ; collisions++ {
-		leases, err := s.Store.ListLeases(ctx, pool.selector())
-		if err != nil {
-			return err
-		}
-		mine := own(leases, node)
-		if len(mine) == 0 && (c.Overflow || len(leases) < limit) {
-			lease := c.Budget.Lease(node, pool.name("over-"+string(node.UID)), limit)
-			if c.Overflow {
-				lease.Labels[OverflowLabel] = "true"
-			} else {
-				lease.Name = s.pick(pool, leases, limit)
-			}
-			created, err := s.Store.CreateLease(ctx, lease)
-			if apierrors.IsAlreadyExists(err) && collisions < maxCollisions {
-				continue
-			}
-			if err != nil {
-				return err
-			}
-			mine = []Slot{slotOf(created, node)}
-		}
-		v.Slots = append(slices.DeleteFunc(v.Slots, func(s Slot) bool { return s.Pool == pool }), mine...)
-		delete(v.Full, pool)
-		if len(mine) == 0 {
-			v.Full[pool], v.waits[pool] = limit, RetryAfter(limit)
-		}
-		return nil
-	}
-}
-
-// pick chooses among only as many of the lowest free numbers as there is room
-// for. Nodes that saw the same list then collide before they can overfill it,
-// even where Leases out of range take up part of the budget.
-func (s Syncer) pick(pool Pool, leases []coordinationv1.Lease, limit int) string {
-	taken := make(map[string]bool, len(leases))
-	for i := range leases {
-		taken[leases[i].Name] = true
-	}
-	// Spreading wider than this spares no more collisions.
-	const widest = 1 << 12
-	skip := s.IntN(min(limit-len(leases), widest))
-	for number := 0; ; number++ {
-		if name := pool.name(strconv.Itoa(number)); !taken[name] {
-			if skip == 0 {
-				return name
-			}
-			skip--
-		}
-	}
 }

@@ -1,0 +1,144 @@
+package slot
+
+import (
+	"context"
+	"slices"
+	"strconv"
+
+	coordinationv1 "k8s.io/api/coordination/v1"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+)
+
+// Claim asks for a slot.
+type Claim struct {
+	Budget Budget
+	// Overflow is for a taint that already stands, and must count whether or
+	// not there is room.
+	Overflow bool
+}
+
+// poolLeases is a pool as one list shows it.
+type poolLeases struct {
+	slots []coordinationv1.Lease
+	// signs has the pool's sign, if a node has put one up.
+	signs []coordinationv1.Lease
+}
+
+// readPool selects by group, since a sign lacks the budget's label: the first
+// release would take it for a slot.
+func (s Syncer) readPool(ctx context.Context, pool Pool) (found poolLeases, err error) {
+	leases, err := s.Store.ListLeases(ctx, GroupLabel+"="+pool.Group)
+	leases = slices.DeleteFunc(leases, func(lease coordinationv1.Lease) bool { return PoolOf(&lease) != pool })
+	return split(leases), err
+}
+
+func split(leases []coordinationv1.Lease) (found poolLeases) {
+	for _, lease := range leases {
+		if lease.Labels[WaitingLabel] != "" {
+			found.signs = append(found.signs, lease)
+		} else {
+			found.slots = append(found.slots, lease)
+		}
+	}
+	return found
+}
+
+// maxCollisions ends a claim whose names are taken by Leases that are not in
+// the pool. A collision within the pool is progress for some other node.
+const maxCollisions = 16
+
+func (s Syncer) claim(ctx context.Context, node *corev1.Node, c Claim, v *View) error {
+	limit, err := s.limit(ctx, c.Budget)
+	if err != nil {
+		return err
+	}
+	pool := c.Budget.Pool(node)
+	_, waited := v.Full[pool]
+	for collisions := 0; ; collisions++ {
+		found, err := s.readPool(ctx, pool)
+		if err != nil {
+			return err
+		}
+		if mine := own(found.slots, node); len(mine) > 0 {
+			v.hold(pool, mine)
+			return nil
+		}
+		room := limit - len(found.slots)
+		rivals := len(found.signs) > len(own(found.signs, node))
+		switch {
+		case c.Overflow:
+		case room <= 0:
+			v.refuse(pool, limit, RetryAfter(limit))
+			return s.putUpSign(ctx, node, c.Budget, found, v)
+		case room == 1 && rivals && !waited:
+			// A newcomer leaves the last slot for as long as every waiter needs
+			// to ask once more. So a dead waiter's sign blocks nobody.
+			v.refuse(pool, limit, 2*RetryAfter(limit))
+			return nil
+		}
+		created, err := s.Store.CreateLease(ctx, s.lease(node, c, found.slots, limit))
+		if err == nil {
+			v.hold(pool, []Slot{slotOf(created, node)})
+		}
+		if !apierrors.IsAlreadyExists(err) || collisions == maxCollisions {
+			return err
+		}
+	}
+}
+
+func (s Syncer) limit(ctx context.Context, b Budget) (int, error) {
+	if b.Percent == 0 {
+		return b.Count, nil
+	}
+	nodes, err := s.Store.CountNodes(ctx)
+	return b.Limit(nodes), err
+}
+
+func (s Syncer) lease(node *corev1.Node, c Claim, taken []coordinationv1.Lease, limit int) *coordinationv1.Lease {
+	pool := c.Budget.Pool(node)
+	if !c.Overflow {
+		return c.Budget.Lease(node, s.pick(pool, taken, limit), limit)
+	}
+	lease := c.Budget.Lease(node, pool.name("over-"+string(node.UID)), limit)
+	lease.Labels[OverflowLabel] = "true"
+	return lease
+}
+
+// putUpSign tells newcomers that somebody waits. One sign speaks for all waiters.
+func (s Syncer) putUpSign(ctx context.Context, node *corev1.Node, b Budget, found poolLeases, v *View) error {
+	pool := b.Pool(node)
+	v.Signs = append(without(v.Signs, pool), own(found.signs, node)...)
+	if len(found.signs) > 0 {
+		return nil
+	}
+	created, err := s.Store.CreateLease(ctx, b.sign(node))
+	if err == nil {
+		v.Signs = append(v.Signs, slotOf(created, node))
+	}
+	if apierrors.IsAlreadyExists(err) {
+		return nil
+	}
+	return err
+}
+
+// pick chooses among only as many of the lowest free numbers as there is room
+// for. Nodes that saw the same list then collide before they can overfill it,
+// even where Leases out of range take up part of the budget.
+func (s Syncer) pick(pool Pool, leases []coordinationv1.Lease, limit int) string {
+	taken := make(map[string]bool, len(leases))
+	for i := range leases {
+		taken[leases[i].Name] = true
+	}
+	// Spreading wider than this spares no more collisions.
+	const widest = 1 << 12
+	skip := s.IntN(min(limit-len(leases), widest))
+	for number := 0; ; number++ {
+		if name := pool.name(strconv.Itoa(number)); !taken[name] {
+			if skip == 0 {
+				return name
+			}
+			skip--
+		}
+	}
+}
