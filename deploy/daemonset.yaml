@@ -55,7 +55,7 @@ metadata:
 spec:
   variables:
     # The allow-list: the keys that an agent may add or remove. "example.com/*"
-    # stands for a whole prefix. Keep a retired key until no node carries it.
+    # stands for a whole prefix.
     - name: taintKeys
       expression: >-
         ["maintenance","taintd.io/*"]
@@ -65,10 +65,23 @@ spec:
     # Nothing below needs editing.
     - name: node
       expression: request.userInfo.?extra[?'authentication.kubernetes.io/node-name'][0].orValue('')
+    - name: annotations
+      expression: object.metadata.?annotations.orValue({})
+    - name: oldAnnotations
+      expression: oldObject.metadata.?annotations.orValue({})
+    # A receipt shows that an agent added something. It lets the agent remove
+    # that after the key has left the list, or the right to cordon has gone.
+    - name: oldReceipts
+      expression: variables.oldAnnotations[?'taintd.io/receipts'].orValue('').split(' ')
+    - name: newReceipts
+      expression: variables.annotations[?'taintd.io/receipts'].orValue('').split(' ').filter(r, r != '' && !(r in variables.oldReceipts))
     - name: otherTaints # those outside the allow-list, before and after
       expression: >-
         [oldObject, object].map(o, o.spec.?taints.orValue([]).filter(t, !(t.key in variables.taintKeys) &&
           !(t.key.contains('/') && t.key.split('/')[0] + '/*' in variables.taintKeys)))
+    - name: keptTaints # those of them that have to be there afterwards
+      expression: >-
+        variables.otherTaints[0].filter(t, t in variables.otherTaints[1] || !('taint:' + t.key + (t.?value.orValue('') == '' ? '' : '=' + t.value) + ':' + t.effect in variables.oldReceipts))
     - name: labels
       expression: object.metadata.?labels.orValue({})
     - name: oldLabels
@@ -76,12 +89,9 @@ spec:
     - name: otherLabels # the changed keys outside the allow-list
       expression: >-
         (variables.labels.filter(k, !(k in variables.oldLabels) || variables.oldLabels[k] != variables.labels[k]) +
-          variables.oldLabels.filter(k, !(k in variables.labels))).filter(k, k != 'taintd.io/budgeted' && !(k in dyn(variables.labelKeys)) &&
+          variables.oldLabels.filter(k, !(k in variables.labels) && !('label:' + k + '=' + variables.oldLabels[k] in variables.oldReceipts))
+        ).filter(k, k != 'taintd.io/budgeted' && !(k in dyn(variables.labelKeys)) &&
           !(k.contains('/') && k.split('/')[0] + '/*' in dyn(variables.labelKeys)))
-    - name: annotations
-      expression: object.metadata.?annotations.orValue({})
-    - name: oldAnnotations
-      expression: oldObject.metadata.?annotations.orValue({})
   failurePolicy: Fail
   matchConditions:
     - name: agent
@@ -92,23 +102,30 @@ spec:
   validations:
     - expression: object.metadata.name == variables.node
       message: an agent may change only the Node that its pod runs on
-    - expression: variables.otherTaints[0] == variables.otherTaints[1]
+    - expression: variables.otherTaints[0] == variables.otherTaints[1] || variables.keptTaints == variables.otherTaints[1]
       message: taints outside the allow-list must stay as they are; it is taintKeys in this policy
       messageExpression: >-
-        'taint key ' + (variables.otherTaints[1].filter(t, !(t in variables.otherTaints[0])) +
-          variables.otherTaints[0].filter(t, !(t in variables.otherTaints[1])))[0].key +
+        'taint key ' + (variables.otherTaints[1].filter(t, !(t in variables.keptTaints)) +
+          variables.keptTaints.filter(t, !(t in variables.otherTaints[1])))[0].key +
           ' is not in the allow-list; add it to taintKeys in this policy, below the rules in daemonset.yaml (Helm: policy.extraTaintKeys)'
     - expression: size(variables.otherLabels) == 0
       messageExpression: >-
         'label key ' + variables.otherLabels[0] +
           ' is not in the allow-list; add it to labelKeys in this policy, below the rules in daemonset.yaml (Helm: policy.extraLabelKeys)'
     - expression: >-
-        variables.annotations.all(k, k == 'taintd.io/state' ||
+        variables.annotations.all(k, k in ['taintd.io/state', 'taintd.io/receipts'] ||
           k in variables.oldAnnotations && variables.oldAnnotations[k] == variables.annotations[k]) &&
-        variables.oldAnnotations.all(k, k == 'taintd.io/state' || k in variables.annotations)
-      message: the only annotation that an agent may change is taintd.io/state
+        variables.oldAnnotations.all(k, k in ['taintd.io/state', 'taintd.io/receipts'] || k in variables.annotations)
+      message: the only annotations that an agent may change are taintd.io/state and taintd.io/receipts
+    - expression: >-
+        variables.newReceipts.all(r, [oldObject, object].map(o,
+          r == 'cordon' ? o.spec.?unschedulable.orValue(false) :
+          r.startsWith('taint:') ? o.spec.?taints.orValue([]).exists(t, 'taint:' + t.key + (t.?value.orValue('') == '' ? '' : '=' + t.value) + ':' + t.effect == r) :
+          o.metadata.?labels.orValue({}).exists(k, 'label:' + k + '=' + o.metadata.labels[k] == r)) == [false, true])
+      message: a receipt may come only with the write that adds its taint, label or cordon
     - expression: >-
         object.spec.?unschedulable.orValue(false) == oldObject.spec.?unschedulable.orValue(false) ||
+        !object.spec.?unschedulable.orValue(false) && 'cordon' in variables.oldReceipts ||
         authorizer.group('taintd.io').resource('cordons').check('use').allowed()
       message: an agent may change unschedulable only with the rights in drain.yaml
     - expression: >-

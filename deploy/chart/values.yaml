@@ -13,8 +13,8 @@ config: null
 policy:
   # Confine each agent's token to its own Node, keys and Leases.
   enabled: true
-  # Keys to allow beside those of the rules, such as one that you retired while
-  # nodes still carry it. "example.com/*" allows a whole prefix.
+  # Keys to allow beside those of the rules, such as a retired one that nodes
+  # carry without a receipt. "example.com/*" allows a whole prefix.
   extraTaintKeys: []
   extraLabelKeys: []
 

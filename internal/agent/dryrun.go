@@ -42,10 +42,6 @@ func (own *ownNode) overlay(c *config.Config) *corev1.Node {
 	for key, value := range ours.Labels {
 		metav1.SetMetaDataLabel(&node.ObjectMeta, key, value)
 	}
-	delete(node.Labels, state.MarkLabel)
-	if value, marked := own.node.Labels[state.MarkLabel]; marked {
-		metav1.SetMetaDataLabel(&node.ObjectMeta, state.MarkLabel, value)
-	}
 	node.Spec.Unschedulable = ours.Cordon || node.Spec.Unschedulable && !theirs.Cordon
 	metav1.SetMetaDataAnnotation(&node.ObjectMeta, state.Annotation, own.stored.Text())
 	return node

@@ -46,18 +46,25 @@ func (a *Agent) pass(ctx context.Context) nextPass {
 }
 
 func (a *Agent) input(now time.Time) plan.Input {
-	refusals := plan.Refusals{}
-	a.undone.addTo(refusals)
-	maps.Copy(refusals, a.prover.refusals)
 	return plan.Input{
 		Config: a.Config, Node: a.own.node, State: a.own.stored.State, Boot: a.Boot,
 		Lives: a.lives, View: a.slots.View(), Drains: a.drains.Progress(), Before: a.outcomes,
 		SlotError: a.troubles[report.KeepingSlots].Message,
 		Fence:     a.writer.mayStillLand(a.own.node),
-		Refusals:  refusals,
+		Refusals:  a.refusals(),
 		ReadOnly:  a.DryRun || a.own.stored.Unusable != nil,
 		Now:       now,
 	}
+}
+
+func (a *Agent) refusals() plan.Refusals {
+	if a.DryRun {
+		return plan.NoBookkeeping()
+	}
+	refusals := plan.Refusals{}
+	a.undone.addTo(refusals)
+	maps.Copy(refusals, a.prover.refusals)
+	return refusals
 }
 
 // steer makes the probes and the drains follow a plan.

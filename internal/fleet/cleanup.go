@@ -160,7 +160,7 @@ func (c Cleanup) strip(node *corev1.Node) (removed []string, err error) {
 		node.Spec.Unschedulable = false
 		removed = append(removed, "cordon")
 	}
-	for _, key := range []string{state.Annotation, state.IgnoreAnnotation, state.ResetAnnotation} {
+	for _, key := range []string{state.Annotation, state.ReceiptsAnnotation, state.IgnoreAnnotation, state.ResetAnnotation} {
 		if _, found := node.Annotations[key]; found {
 			delete(node.Annotations, key)
 			removed = append(removed, "annotation "+key)

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/taintd/taintd/internal/slot"
 	"github.com/taintd/taintd/internal/state"
@@ -19,6 +20,21 @@ func (p *planner) mergeMark() {
 	})
 	if _, marked := p.plan.Node.Labels[state.MarkLabel]; marked != wanted {
 		p.keepBooks(markChange(p.plan.Node, wanted))
+	}
+}
+
+// mergeReceipts keeps those for what is still owned, and adds those for what
+// this very write adds.
+func (p *planner) mergeReceipts() {
+	valid := state.Receipts(p.Node)
+	for _, c := range p.plan.Changes {
+		if c.Added {
+			valid = append(valid, c.receipt())
+		}
+	}
+	receipts := slices.DeleteFunc(p.plan.State.Receiptable(), func(r string) bool { return !slices.Contains(valid, r) })
+	if c := receiptsChange(strings.Join(receipts, " "), len(receipts) > 0); !c.LandedOn(p.Node) {
+		p.keepBooks(c)
 	}
 }
 

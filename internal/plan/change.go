@@ -18,15 +18,16 @@ type Kind string
 
 // The kinds of change.
 const (
-	TaintKind  Kind = "taint"
-	LabelKind  Kind = "label"
-	CordonKind Kind = "cordon"
-	MarkKind   Kind = "mark"
+	TaintKind    Kind = "taint"
+	LabelKind    Kind = "label"
+	CordonKind   Kind = "cordon"
+	MarkKind     Kind = "mark"
+	ReceiptsKind Kind = "receipts"
 )
 
 // Bookkeeping reports whether the kind is only for taintd itself. Such a change
 // is not announced, and its refusal leaves the agent ready.
-func (k Kind) Bookkeeping() bool { return k == MarkKind }
+func (k Kind) Bookkeeping() bool { return k == MarkKind || k == ReceiptsKind }
 
 // Part is one thing on a Node that admission can refuse by itself.
 type Part struct {
@@ -43,7 +44,8 @@ func taintPart(t corev1.Taint) Part { return Part{Kind: TaintKind, Key: t.Key, E
 type Change struct {
 	Kind  Kind
 	Added bool
-	// Taint is set for a taint, and Key and Value for a label or the mark.
+	// Taint is set for a taint, and Key and Value for a label, the mark or the
+	// receipts.
 	Taint      corev1.Taint
 	Key, Value string
 	// Why is the present word of the rules that want or wanted it, where those
@@ -65,6 +67,21 @@ func cordonChange(added bool) Change { return Change{Kind: CordonKind, Added: ad
 
 func markChange(node *corev1.Node, added bool) Change {
 	return Change{Kind: MarkKind, Added: added, Key: state.MarkLabel, Value: cmp.Or(node.Labels[state.MarkLabel], "true")}
+}
+
+func receiptsChange(value string, added bool) Change {
+	return Change{Kind: ReceiptsKind, Added: added, Key: state.ReceiptsAnnotation, Value: value}
+}
+
+func (c Change) receipt() string {
+	switch c.Kind {
+	case TaintKind:
+		return state.TaintReceipt(c.Taint)
+	case CordonKind:
+		return state.CordonReceipt
+	default:
+		return state.LabelReceipt(c.Key, c.Value)
+	}
 }
 
 // Part is what it changes.
@@ -104,6 +121,11 @@ func (c Change) Apply(node *corev1.Node) {
 		}
 	case CordonKind:
 		node.Spec.Unschedulable = c.Added
+	case ReceiptsKind:
+		delete(node.Annotations, c.Key)
+		if c.Added {
+			metav1.SetMetaDataAnnotation(&node.ObjectMeta, c.Key, c.Value)
+		}
 	default:
 		delete(node.Labels, c.Key)
 		if c.Added {
@@ -119,6 +141,9 @@ func (c Change) LandedOn(node *corev1.Node) bool {
 		return c.Added == taint.Contains(node.Spec.Taints, c.Taint)
 	case CordonKind:
 		return c.Added == node.Spec.Unschedulable
+	case ReceiptsKind:
+		value, present := node.Annotations[c.Key]
+		return c.Added == present && value == c.Value
 	default:
 		value, present := node.Labels[c.Key]
 		return c.Added == (present && value == c.Value)

@@ -91,6 +91,7 @@ func Make(in Input) Plan {
 	p.mergeLabels()
 	p.mergeCordon()
 	p.mergeTaints()
+	p.mergeReceipts()
 	p.mergeMark()
 	p.issueTicket()
 	p.settleSlots()

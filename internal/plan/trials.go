@@ -50,5 +50,7 @@ func Trials(c *config.Config, node *corev1.Node, s state.State) []Change {
 	if _, marked := node.Labels[state.MarkLabel]; marked || len(c.Budgets) > 0 {
 		try(markChange(node, !marked))
 	}
+	_, present := node.Annotations[state.ReceiptsAnnotation]
+	try(receiptsChange("", !present))
 	return trials
 }

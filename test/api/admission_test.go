@@ -193,3 +193,17 @@ func TestATaintThatAWebhookPutsBackStaysOurs(t *testing.T) {
 	hook.on.Store(false)
 	h.wantTaints()
 }
+
+// The policy sees a receipt for a taint that the webhook has dropped, and
+// refuses the whole write.
+func TestADroppedTaintWithAReceiptHoldsUpNoOther(t *testing.T) {
+	h := parallelHost(t)
+	h.start(faultRule + maintenanceRule)
+	h.webhook(true, func(all []corev1.Taint) []corev1.Taint {
+		return slices.DeleteFunc(all, func(t corev1.Taint) bool { return t.Key == "maintenance" })
+	})
+	h.put("/maintenance", "")
+	wantText(t, h.wantCondition("maintenance", "True/TaintRefused"), "a mutating admission webhook")
+	h.put("/fault", "")
+	h.wantTaints(fault)
+}

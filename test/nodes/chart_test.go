@@ -8,18 +8,48 @@ import (
 	"github.com/taintd/taintd/test/lab"
 )
 
-func TestTheChartInstallsUpgradesAndLeavesNoTrace(t *testing.T) {
+// useHelm returns a cluster with no taintd, in which n1 has the file /run/broken.
+func useHelm(t *testing.T) cluster {
+	t.Helper()
 	c := cluster{suite.Use(t), t}
 	c.Kubectl("delete", "--ignore-not-found", "-f", "deploy/drain.yaml", "-f", "deploy/daemonset.yaml")
-	t.Cleanup(c.reinstall)
-	release := func(rule string) {
-		config := c.Write(c.TempDir()+"/taintd.yaml", header+"budgets: {b: {maxNodes: 1}}\nrules: [{name: broken, file: {path: /run/broken}, budget: b, "+rule+"}]")
-		c.Run(c.Helm("upgrade", "--install", "taintd", "deploy/chart", "-n", "taintd", "--create-namespace",
-			"--set-file", "config="+config, "--set", "maxUnavailable=100%"))
-		c.Kubectl("-n", "taintd", "rollout", "status", "daemonset/taintd", "--timeout", "2m")
-	}
 	c.On("n1", "touch /run/broken")
-	t.Cleanup(func() { c.On("n1", "rm /run/broken") })
+	t.Cleanup(func() {
+		c.On("n1", "rm /run/broken")
+		c.Run(c.Helm("uninstall", "--ignore-not-found", "taintd", "-n", "taintd"))
+		c.reinstall()
+	})
+	return c
+}
+
+func (c cluster) helmUpgrade(rules string) {
+	c.t.Helper()
+	config := c.Write(c.TempDir()+"/taintd.yaml", header+"budgets: {b: {maxNodes: 1}}\nrules: ["+rules+"]")
+	c.Run(c.Helm("upgrade", "--install", "taintd", "deploy/chart", "-n", "taintd", "--create-namespace",
+		"--set-file", "config="+config, "--set", "maxUnavailable=100%"))
+	c.awaitAgents()
+}
+
+func TestARollbackGivesTheNodeBack(t *testing.T) {
+	c := useHelm(t)
+	const calm, broken = "{name: calm, file: {path: /run/never}}", "example.com/broken=x:NoSchedule"
+	c.helmUpgrade(calm)
+	c.helmUpgrade(calm + ", {name: broken, file: {path: /run/broken}, budget: b, taint: " + broken + ", label: example.com/state=broken, cordon: true}")
+	c.WaitTaints("n1", broken)
+	c.Eventually("n1 is cordoned", func() string { return lab.Unless(c.Node("n1").Spec.Unschedulable, "it schedulable") })
+
+	c.Run(c.Helm("rollback", "taintd", "1", "-n", "taintd"))
+	c.WaitTaints("n1", "")
+	c.awaitAgents()
+	if node := c.Node("n1"); strings.Contains(fmt.Sprint(node.Labels, node.Annotations), "example.com") || node.Spec.Unschedulable {
+		t.Errorf("n1 keeps %v, %v and %v", node.Labels, node.Annotations, node.Spec)
+	}
+	c.WaitSlots("b", 0)
+}
+
+func TestTheChartInstallsUpgradesAndLeavesNoTrace(t *testing.T) {
+	c := useHelm(t)
+	release := func(rule string) { c.helmUpgrade("{name: broken, file: {path: /run/broken}, budget: b, " + rule + "}") }
 	const before, after = "example.com/old:NoSchedule", "example.com/new=x:NoSchedule"
 	release("taint: " + before)
 	c.WaitTaints("n1", before)

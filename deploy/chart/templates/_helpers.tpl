@@ -16,7 +16,7 @@
 
 {{/*
 What the rules need, as JSON. During an upgrade the installed rules count too:
-their agents run until they are replaced, and their taints must be removable.
+their agents run until they are replaced, and may have left no receipts.
 */}}
 {{- define "taintd.needs" -}}
 {{- $new := include "taintd.config" . | fromYaml -}}
@@ -78,6 +78,11 @@ matchConditions:
 {{- define "taintd.nodeVariable" -}}
 - name: node
   expression: request.userInfo.?extra[?'authentication.kubernetes.io/node-name'][0].orValue('')
+{{- end -}}
+
+{{/* The receipt for the taint t, in CEL. */}}
+{{- define "taintd.taintReceipt" -}}
+'taint:' + t.key + (t.?value.orValue('') == '' ? '' : '=' + t.value) + ':' + t.effect
 {{- end -}}
 
 {{- define "taintd.policyBinding" -}}
