@@ -2,18 +2,14 @@ package agent_test
 
 import (
 	"context"
-	"log/slog"
-	"math/rand/v2"
 	"strconv"
 	"testing"
 	"testing/synctest"
 	"time"
 
-	"github.com/taintd/taintd/internal/agent"
 	"github.com/taintd/taintd/internal/config"
 	"github.com/taintd/taintd/internal/state"
 	"github.com/taintd/taintd/pkg/health"
-	"github.com/taintd/taintd/pkg/metrics"
 )
 
 // restless fires steadily. One of its facts counts its checks, one is a clock,
@@ -36,26 +32,18 @@ func TestFactsThatKeepChangingAreNotStored(t *testing.T) {
 		c.Rules[0].Probe.New = func(string) health.Probe { return &restless{} }
 		w := newWorld(t, 1)
 		h := w.hosts[0]
-		actual := link{world: w, host: h, random: rand.New(rand.NewPCG(1, 0))}
-		rehearsal := actual
-		rehearsal.dryRun = true
 		ctx, stop := context.WithCancel(t.Context())
 		defer w.tasks.Wait()
 		defer stop()
-		w.tasks.Go(func() {
-			agent.New(agent.Options{
-				Config: c, NodeName: h.name, Install: "taintd", Cluster: &actual, Rehearsal: &rehearsal,
-				Log: slog.New(slog.DiscardHandler), Metrics: metrics.NewExporter("test"),
-			}).Run(ctx)
-		})
+		w.runAgent(ctx, h, &process{}, c)
 
 		var before int
 		time.Sleep(10 * time.Second)
-		w.locked(func() { before = w.version })
+		w.locked(func() { before = w.revision })
 		time.Sleep(10 * time.Minute)
 		w.locked(func() {
 			stored, err := state.Of(h.node)
-			if writes := w.version - before; err != nil || writes != 1 || stored.Rules["a"].Facts["late"] != "true" {
+			if writes := w.revision - before; err != nil || writes != 1 || stored.Rules["a"].Facts["late"] != "true" {
 				t.Errorf("%d writes, want the one for the lasting fact; the state is %+v, %v", writes, stored, err)
 			}
 		})

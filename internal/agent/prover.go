@@ -24,9 +24,9 @@ type prover struct {
 
 	passed, busy bool
 	// again asks for another proof although the last one passed.
-	again bool
-	refusals     plan.Refusals
-	retry        retry.Backoff
+	again    bool
+	refusals plan.Refusals
+	retry    retry.Backoff
 }
 
 func newProver(c *config.Config, rehearsal Cluster, random *rand.Rand) *prover {

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"math/rand/v2"
 	"slices"
-	"strconv"
 	"time"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
@@ -15,8 +14,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/taintd/taintd/internal/cluster"
-	"github.com/taintd/taintd/internal/pods"
+	"github.com/taintd/taintd/internal/state"
+	"github.com/taintd/taintd/pkg/taint"
 )
 
 // link is one agent process's way to the simulated API server. It has the
@@ -24,10 +23,10 @@ import (
 // faults.
 type link struct {
 	*world
-	host   *host
-	random *rand.Rand
-	crash  context.CancelFunc
-	dryRun bool
+	host    *host
+	random  *rand.Rand
+	process *process
+	dryRun  bool
 }
 
 var (
@@ -37,11 +36,14 @@ var (
 
 // call runs apply at the server, under the world's lock.
 func (l *link) call(ctx context.Context, apply func() error) error {
+	l.process.run()
+	defer l.process.run()
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
 	l.mu.Lock()
 	l.calls++
+	timeline := l.timeline
 	there, back := between(l.random, 0, 40*time.Millisecond), between(l.random, 0, 40*time.Millisecond)
 	var lostRequest, lostReply, late, crash bool
 	if l.stormy {
@@ -78,7 +80,10 @@ func (l *link) call(ctx context.Context, apply func() error) error {
 		l.tasks.Go(func() {
 			time.Sleep(there)
 			l.mu.Lock()
-			err := apply()
+			err := errTimeout
+			if l.timeline == timeline {
+				err = apply()
+			}
 			l.checkBudget()
 			l.mu.Unlock()
 			time.Sleep(back)
@@ -86,7 +91,7 @@ func (l *link) call(ctx context.Context, apply func() error) error {
 		})
 	}
 	if crash {
-		l.crash()
+		l.process.stop()
 	}
 	if lostRequest || lostReply || late {
 		reply := time.After(min(there, time.Second) + back)
@@ -120,7 +125,7 @@ func faultName(lostRequest, lostReply, late, crash bool) string {
 }
 
 type result interface {
-	*corev1.Node | []*corev1.Node | *coordinationv1.Lease | []coordinationv1.Lease | int
+	*corev1.Node | []*corev1.Node | []*corev1.Pod | *coordinationv1.Lease | []coordinationv1.Lease | int
 }
 
 // ask is call for an answer, which a late call must not share with its caller.
@@ -147,13 +152,33 @@ func (l *link) PatchNode(ctx context.Context, old, next *corev1.Node) (*corev1.N
 		if old.ResourceVersion != before.ResourceVersion {
 			return nil, apierrors.NewConflict(someKind, old.Name, errors.New("it has changed"))
 		}
-		if l.dryRun {
-			return next, nil
+		next, err := l.admit(before, next)
+		if err != nil || l.dryRun {
+			return next, err
 		}
 		l.edit(l.host, func(n *corev1.Node) { n.Spec, n.Labels, n.Annotations = next.Spec, next.Labels, next.Annotations })
-		l.checkWrite(l.host, before)
+		l.checkWrite(l.host, l.process.setup, before)
 		return l.host.node, nil
 	})
+}
+
+// admit is admission: a cluster's own webhook and policy, and the rule of the
+// shipped policy that a retired key goes only with its receipt.
+func (l *link) admit(before, next *corev1.Node) (*corev1.Node, error) {
+	denial := apierrors.NewForbidden(someKind, next.Name, errors.New("admission refuses it"))
+	if slices.ContainsFunc(next.Spec.Taints, func(t corev1.Taint) bool { return t.Key == l.host.refused }) {
+		return nil, denial
+	}
+	retired, s := corev1.Taint{Key: kernelLog, Effect: corev1.TaintEffectNoSchedule}, l.process.setup
+	removes := taint.Contains(before.Spec.Taints, retired) && !taint.Contains(next.Spec.Taints, retired)
+	if removes && s.log == "" && !s.sibling && !slices.Contains(state.Receipts(before), "taint:log:NoSchedule") {
+		return nil, denial
+	}
+	if l.host.dropped != "" && !l.dryRun {
+		next = next.DeepCopy()
+		next.Spec.Taints = slices.DeleteFunc(next.Spec.Taints, func(t corev1.Taint) bool { return t.Key == l.host.dropped })
+	}
+	return next, nil
 }
 
 func (l *link) PatchConditions(ctx context.Context, node *corev1.Node, set []corev1.NodeCondition, remove []corev1.NodeConditionType) (*corev1.Node, error) {
@@ -173,32 +198,39 @@ func (l *link) PatchConditions(ctx context.Context, node *corev1.Node, set []cor
 }
 
 func (l *link) WatchNode(ctx context.Context, name string, report func(*corev1.Node)) error {
+	l.mu.Lock()
+	timeline := l.timeline
+	l.mu.Unlock()
 	node, err := l.GetNode(ctx, name)
-	if err != nil {
-		return err
+	for err == nil {
+		report(node)
+		node, err = l.nextVersion(ctx, node, timeline)
+		l.process.run()
 	}
-	for report(node); ; report(node) {
+	return err
+}
+
+func (l *link) nextVersion(ctx context.Context, node *corev1.Node, timeline int) (*corev1.Node, error) {
+	for {
 		l.mu.Lock()
-		next, changed := l.host.successor[node], l.host.changed
+		next, changed, restored := l.host.successor[node], l.host.changed, l.timeline != timeline
 		lag, broken := between(l.random, 0, 50*time.Millisecond), l.stormy && l.random.IntN(30) == 0
 		if l.stormy && l.random.IntN(10) == 0 {
 			lag *= 40
 		}
 		l.mu.Unlock()
-		if next == nil {
-			select {
-			case <-changed:
-			case <-ctx.Done():
-				return ctx.Err()
+		if next != nil || restored {
+			time.Sleep(lag)
+			if broken || restored {
+				return nil, errTimeout
 			}
-			l.mu.Lock()
-			next = l.host.successor[node]
-			l.mu.Unlock()
+			return next, nil
 		}
-		if time.Sleep(lag); broken {
-			return errTimeout
+		select {
+		case <-changed:
+		case <-ctx.Done():
+			return nil, ctx.Err()
 		}
-		node = next
 	}
 }
 
@@ -221,12 +253,12 @@ func (l *link) CreateLease(ctx context.Context, lease *coordinationv1.Lease) (*c
 			return nil, apierrors.NewAlreadyExists(someKind, lease.Name)
 		}
 		created := lease.DeepCopy()
-		l.version++
-		created.UID = types.UID("lease-" + strconv.Itoa(l.version))
+		created.UID = l.uid("lease")
 		if !l.dryRun {
 			l.leases = append(l.leases, created)
 			l.faults["claims"]++
 			l.collectGarbage()
+			l.checkClaim(created)
 		}
 		return created, nil
 	})
@@ -240,7 +272,7 @@ func (l *link) DeleteLease(ctx context.Context, _ string, uid types.UID) error {
 }
 
 func (l *link) CountNodes(ctx context.Context) (int, error) {
-	return ask(ctx, l, func() (int, error) { return len(l.hosts), nil })
+	return ask(ctx, l, func() (int, error) { return l.size, nil })
 }
 
 func (l *link) EachNode(ctx context.Context, selector string, each func(*corev1.Node)) error {
@@ -260,13 +292,3 @@ func (l *link) EachNode(ctx context.Context, selector string, each func(*corev1.
 }
 
 func (l *link) CreateEvent(context.Context, *corev1.Event) error { return nil }
-
-var errNoPods = errors.New("the simulation has no pods")
-
-func (l *link) EachPod(context.Context, string, cluster.Freshness, func(*corev1.Pod)) (string, error) {
-	return "", errNoPods
-}
-func (l *link) AwaitPod(context.Context, string, string, func(*corev1.Pod) bool) error {
-	return errNoPods
-}
-func (l *link) Evict(context.Context, pods.Ref) error { return errNoPods }

@@ -2,12 +2,12 @@ package agent_test
 
 import (
 	"context"
-	"fmt"
 	"log/slog"
 	"math/rand/v2"
 	"slices"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -27,21 +27,11 @@ const (
 	fleetSize = 12
 	// latest is how late a request can still land: the API server's own limit.
 	latest = time.Minute
-	// afterglow covers a late request, and the restart of its sender.
-	afterglow = latest + 30*time.Second
+	// longestFreeze is that of a process in the storm.
+	longestFreeze = 20 * time.Second
+	// afterglow covers a late request, and a freeze or restart of its sender.
+	afterglow = latest + longestFreeze + 10*time.Second
 )
-
-// Each rule's taint has the rule's name as its key.
-const rules = `apiVersion: taintd.io/v1
-kind: Config
-budgets: {b: {%s}}
-rules:
-- {name: disk, file: {path: /x}, interval: 1m, taint: disk:NoSchedule, budget: b, for: 1s, clearAfter: 2s, evictAfter: 20s}
-- {name: gpu, file: {path: /x}, interval: 1m, taint: gpu:NoSchedule, budget: b, label: gpu=broken}
-- {name: maintenance, file: {path: /x}, interval: 1m, taint: maintenance:NoExecute}
-`
-
-var ruleNames = []string{"disk", "gpu", "maintenance"}
 
 // world is a cluster and the truth about its hosts. mu guards all of it.
 type world struct {
@@ -50,45 +40,85 @@ type world struct {
 	mu     sync.Mutex
 	random *rand.Rand
 	stormy bool
-	// perRack makes the budget apply to each of two racks.
-	perRack bool
-	limit   int
-	// limits holds, for each earlier limit, until when an agent may act on it.
-	limits map[int]time.Time
+	// size is the number of Nodes, with those that run no agent.
+	size  int
+	setup setup
+	// setups holds, for each one so far, until when an agent may act on it.
+	setups map[setup]time.Time
 
-	version int
-	hosts   []*host
-	leases  []*coordinationv1.Lease
+	hosts  []*host
+	leases []*coordinationv1.Lease
+	// revision goes back at a restore of etcd, and timeline then rises.
+	revision, timeline int
+	restored           time.Time
+	snapshot           *snapshot
+	uids               int
 
-	calls   int
-	faults  map[string]int
-	tainted map[string]int // by group, at the last check
+	calls  int
+	faults map[string]int
 }
 
 type host struct {
 	name, rack string
 	node       *corev1.Node
 	successor  map[*corev1.Node]*corev1.Node
-	changed    chan struct{}
+	// changed is closed at each change of the Node or its pods.
+	changed chan struct{}
+	pods    []*corev1.Pod
+	// refused and dropped are the taint keys that admission has something against.
+	refused, dropped string
 
 	truth map[string]health.Verdict
-	// last is when each "rule/verdict" was last true, other than now.
+	// last is when each "key/verdict" was last true, other than now.
 	last    map[string]time.Time
-	wakes   map[string][]func()
 	foreign []corev1.Taint
 	agents  []*process
+	machine
 
 	busyUntil time.Time
-	// excused is when a person deleted the node's Lease, or zero. Its taints
-	// are beyond the budget's control until they have gone.
+	// checked is the Node as of the last step.
+	checked *corev1.Node
+	// excused is when the node's Lease was last taken from it, or zero.
 	excused time.Time
+	// drainable is when the Node last had the taint that drains.
+	drainable time.Time
+}
+
+// machine is what a reboot starts afresh.
+type machine struct {
+	boot     string
+	offUntil time.Time
+	// lines are the faults in the kernel log.
+	lines int
+	// reset is true once somebody has asked for one.
+	reset bool
 }
 
 type process struct {
 	ctx   context.Context
 	stop  context.CancelFunc
-	born  time.Time
-	limit int
+	setup setup
+	wakes []func()
+	// thaw is when a freeze ends, or nil.
+	thaw atomic.Pointer[time.Time]
+	// freezeInCheck is the length of a freeze that begins in the next check.
+	freezeInCheck time.Duration
+}
+
+func (p *process) freeze(d time.Duration) { p.thaw.Store(new(time.Now().Add(d))) }
+
+func (p *process) frozen() bool {
+	thaw := p.thaw.Load()
+	return thaw != nil && time.Now().Before(*thaw)
+}
+
+// run blocks while the process is frozen. Its clock, its probes and its calls
+// all pass through here.
+func (p *process) run() time.Time {
+	for p.frozen() {
+		time.Sleep(time.Until(*p.thaw.Load()))
+	}
+	return time.Now()
 }
 
 func between(random *rand.Rand, least, most time.Duration) time.Duration {
@@ -97,31 +127,51 @@ func between(random *rand.Rand, least, most time.Duration) time.Duration {
 
 func newWorld(t *testing.T, seed uint64) *world {
 	w := &world{
-		t: t, random: rand.New(rand.NewPCG(seed, 0)), perRack: seed%2 == 0, limit: 2,
-		limits: map[int]time.Time{}, faults: map[string]int{}, tainted: map[string]int{},
+		t: t, random: rand.New(rand.NewPCG(seed, 0)), size: fleetSize,
+		setup:  setup{budget: "b", limit: 2, perRack: seed%2 == 0, gpu: "gpu", log: "log", sibling: true},
+		setups: map[setup]time.Time{}, faults: map[string]int{},
+	}
+	if seed%4 >= 2 {
+		w.size = 600 // too many to read them all
 	}
 	for i := range fleetSize {
 		h := &host{
 			name: "n" + strconv.Itoa(i), rack: "r" + strconv.Itoa(i%2), successor: map[*corev1.Node]*corev1.Node{}, changed: make(chan struct{}),
-			truth: map[string]health.Verdict{}, last: map[string]time.Time{}, wakes: map[string][]func(){},
+			truth: map[string]health.Verdict{disk: health.OK, gpu: health.OK, maintenance: health.OK, kernelLog: health.OK},
+			last:  map[string]time.Time{}, node: &corev1.Node{}, machine: machine{boot: string(w.uid("boot"))},
 		}
-		for _, rule := range ruleNames {
-			h.truth[rule] = health.OK
-		}
-		h.node = &corev1.Node{}
 		w.hosts = append(w.hosts, h)
 		w.recreate(h)
+		h.checked = h.node
 	}
 	return w
 }
 
-// edit stores a new version of a Node. Stored versions are never modified.
+func (w *world) locked(do func()) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if !w.t.Failed() {
+		do()
+	}
+}
+
+func (w *world) uid(kind string) types.UID {
+	w.uids++
+	return types.UID(kind + "-" + strconv.Itoa(w.uids) + "-uid")
+}
+
+// edit stores a new version of a Node. Stored versions are never modified. They
+// go back at a restore, but never repeat: no client could notice that.
 func (w *world) edit(h *host, change func(*corev1.Node)) {
 	next := h.node.DeepCopy()
 	change(next)
-	w.version++
-	next.ResourceVersion = strconv.Itoa(w.version)
+	w.revision++
+	next.ResourceVersion = strconv.Itoa(w.revision*1000 + w.timeline)
 	h.successor[h.node], h.node = next, next
+	h.notify()
+}
+
+func (h *host) notify() {
 	close(h.changed)
 	h.changed = make(chan struct{})
 }
@@ -129,9 +179,7 @@ func (w *world) edit(h *host, change func(*corev1.Node)) {
 func (w *world) recreate(h *host) {
 	h.foreign = nil
 	w.edit(h, func(n *corev1.Node) {
-		*n = corev1.Node{ObjectMeta: metav1.ObjectMeta{
-			Name: h.name, UID: types.UID("node-" + strconv.Itoa(w.version) + "-uid"), Labels: map[string]string{"rack": h.rack},
-		}}
+		*n = corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: h.name, UID: w.uid("node"), Labels: map[string]string{"rack": h.rack}}}
 	})
 	w.collectGarbage()
 }
@@ -147,57 +195,43 @@ func (h *host) restoring() bool {
 	return err != nil
 }
 
-func (h *host) set(rule string, v health.Verdict) {
-	h.last[rule+"/"+string(h.truth[rule])], h.truth[rule] = time.Now(), v
-	for _, wake := range h.wakes[rule] {
-		wake()
+func (h *host) set(key string, v health.Verdict) {
+	h.last[key+"/"+string(h.truth[key])], h.truth[key] = time.Now(), v
+	for _, p := range h.agents {
+		for _, wake := range p.wakes {
+			wake()
+		}
 	}
 }
 
-func (h *host) lately(rule string, v health.Verdict) bool {
-	return h.truth[rule] == v || time.Since(h.last[rule+"/"+string(v)]) < afterglow
-}
-
-type probe struct {
-	*world
-	host  *host
-	rule  string
-	known bool
-}
-
-func (p *probe) Check(_ context.Context, in health.Input) health.Result {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if !p.known {
-		p.known, p.host.wakes[p.rule] = true, append(p.host.wakes[p.rule], in.Wake)
-	}
-	return health.Result{Verdict: p.host.truth[p.rule], Reason: "Simulated"}
+func (h *host) lately(key string, v health.Verdict) bool {
+	return h.truth[key] == v || time.Since(h.last[key+"/"+string(v)]) < afterglow
 }
 
 // startAgent runs the real agent, with only its probes and its API replaced.
 func (w *world) startAgent(ctx context.Context, h *host) {
-	budget := fmt.Sprintf("maxNodes: %d", w.limit)
-	if w.perRack {
-		budget += ", per: rack"
-	} else if w.limit == 3 {
-		budget = "maxNodes: 25%"
-	}
-	c, err := config.Parse("simulation", fmt.Appendf(nil, rules, budget))
+	c, err := config.Parse("simulation", w.setup.yaml(w.size))
 	if err != nil {
 		w.t.Fatal(err)
 	}
+	p := &process{setup: w.setup}
 	for i, r := range c.Rules {
-		c.Rules[i].Probe.New = func(string) health.Probe { return &probe{world: w, host: h, rule: r.Name} }
+		c.Rules[i].Probe.New = func(string) health.Probe {
+			return &probe{world: w, host: h, process: p, key: r.Taint.Key, sibling: r.Name == "sibling"}
+		}
 	}
-	p := &process{born: time.Now(), limit: w.limit}
+	w.runAgent(ctx, h, p, c)
+}
+
+func (w *world) runAgent(ctx context.Context, h *host, p *process, c *config.Config) {
 	p.ctx, p.stop = context.WithCancel(ctx)
 	h.agents = append(h.agents, p)
-	actual := link{world: w, host: h, random: rand.New(rand.NewPCG(w.random.Uint64(), 0)), crash: p.stop}
+	actual := link{world: w, host: h, process: p, random: rand.New(rand.NewPCG(w.random.Uint64(), 0))}
 	rehearsal := actual
 	rehearsal.dryRun = true
 	a := agent.New(agent.Options{
-		Config: c, NodeName: h.name, Install: "taintd", Cluster: &actual, Rehearsal: &rehearsal,
-		Log: slog.New(slog.DiscardHandler), Metrics: metrics.NewExporter("test"), Seed: w.random.Uint64(),
+		Config: c, NodeName: h.name, Install: "taintd", Boot: h.boot, Cluster: &actual, Rehearsal: &rehearsal,
+		Log: slog.New(slog.DiscardHandler), Metrics: metrics.NewExporter("test"), Seed: w.random.Uint64(), Now: p.run,
 	})
 	w.tasks.Go(func() { a.Run(p.ctx) })
 }
@@ -205,18 +239,22 @@ func (w *world) startAgent(ctx context.Context, h *host) {
 // supervise is the DaemonSet: it replaces the dead and the outdated, and ends
 // overlaps, each after a while.
 func (w *world) supervise(ctx context.Context) {
+	w.setups[w.setup] = time.Now().Add(afterglow)
 	for _, h := range w.hosts {
 		h.agents = slices.DeleteFunc(h.agents, func(p *process) bool { return p.ctx.Err() != nil })
 		for _, p := range h.agents {
-			w.limits[p.limit] = time.Now().Add(afterglow)
+			w.setups[p.setup] = time.Now().Add(afterglow)
+			if p.setup.budget != w.setup.budget || p.setup.perRack != w.setup.perRack {
+				h.excused = time.Now() // agents that overlap release each other's Leases
+			}
 		}
 		switch {
-		case w.stormy && w.random.IntN(4) > 0:
+		case time.Now().Before(h.offUntil), w.stormy && w.random.IntN(4) > 0:
 		case len(h.agents) > 1:
 			if !h.restoring() && (!w.stormy || w.random.IntN(8) == 0) {
 				h.agents[0].stop()
 			}
-		case len(h.agents) == 0 || h.agents[0].limit != w.limit:
+		case len(h.agents) == 0 || h.agents[0].setup != w.setup:
 			w.startAgent(ctx, h)
 		}
 	}

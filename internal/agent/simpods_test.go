@@ -1,0 +1,52 @@
+package agent_test
+
+import (
+	"context"
+	"slices"
+	"strconv"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/taintd/taintd/internal/cluster"
+	"github.com/taintd/taintd/internal/pods"
+)
+
+func (l *link) EachPod(ctx context.Context, _ string, _ cluster.Freshness, each func(*corev1.Pod)) (string, error) {
+	found, err := ask(ctx, l, func() ([]*corev1.Pod, error) { return slices.Clone(l.host.pods), nil })
+	for _, pod := range found {
+		each(pod)
+	}
+	return strconv.Itoa(len(found)), err
+}
+
+// AwaitPod is called only on a node that was empty, so any pod is news.
+func (l *link) AwaitPod(ctx context.Context, _, _ string, wanted func(*corev1.Pod) bool) error {
+	for {
+		l.process.run()
+		l.mu.Lock()
+		landed, changed := slices.ContainsFunc(l.host.pods, wanted), l.host.changed
+		l.mu.Unlock()
+		if landed {
+			return nil
+		}
+		select {
+		case <-changed:
+		case <-time.After(5 * time.Minute):
+			return errTimeout
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
+func (l *link) Evict(ctx context.Context, ref pods.Ref) error {
+	return l.call(ctx, func() error {
+		if !l.dryRun {
+			l.faults["evictions"]++
+			l.checkEviction(l.host, l.process.setup)
+			l.host.pods = slices.DeleteFunc(l.host.pods, func(pod *corev1.Pod) bool { return pod.Name == ref.Name })
+		}
+		return nil
+	})
+}

@@ -1,0 +1,86 @@
+package mutants
+
+// mutant replaces one piece of a file. symptom is a regular expression for what
+// the simulation then says.
+type mutant struct{ file, from, to, symptom string }
+
+const exceeded = "the budget is exceeded"
+
+var mutants = map[string]mutant{
+	"no release fence": {
+		"internal/plan/slots.go", "p.plan.State.Released = released", "p.plan.Slots.Released = released", "tainted without a slot",
+	},
+	"any free number": {
+		"internal/slot/claim.go", "s.IntN(min(limit-len(leases), widest))", "s.IntN(min(limit+1, widest))", "the pool is overfilled",
+	},
+	"no census": {
+		"internal/slot/census.go", "Room: others < limit", "Room: true", exceeded,
+	},
+	"a census that overlooks starts": {
+		"internal/slot/census.go", "b.Stands(node, s) || b.Starts(s)", "b.Stands(node, s)", exceeded,
+	},
+	"a census that outlives its start": {
+		"internal/plan/budget.go", " && count.Ticket == p.State.Ticket", "", exceeded,
+	},
+	"a census that overlooks a damaged state": {
+		"internal/slot/census.go", "return marked || tainted && !errors.Is(err, state.ErrAbsent)",
+		"return marked && tainted && errors.Is(err, state.ErrNewer)", exceeded,
+	},
+	"no mark": {
+		"internal/plan/plan.go", "p.mergeMark()", "", exceeded,
+	},
+	"a surplus Lease is kept": {
+		"internal/slot/census.go", "len(found.slots) > limit", "len(found.slots) < 0", "slots, not 0",
+	},
+	"no regard for a waiter": {
+		"internal/slot/claim.go", "room == 1 && rivals", "room == 0 && rivals", "the waiter did not get its turn",
+	},
+	"a sign that stays up": {
+		"internal/slot/sync.go", "return slices.Contains(r.Waits, s.Pool)", "return true", "healthy fleet made 0 calls|did not get its turn|not drained|never ran out",
+	},
+	"trust in a version from before a break": {
+		"internal/agent/node.go", "a.writer.distrust()", "", "after a restore|has not converged|wait while only",
+	},
+	"trust in Leases from before a break": {
+		"internal/agent/node.go", "a.slots.Relist()", "", "after a restore a slot leaks",
+	},
+	"no receipts": {
+		"internal/plan/plan.go", "p.mergeReceipts()", "", "a retired key stays|has not converged",
+	},
+	"a refused taint stays in the write": {
+		"internal/plan/merge.go", "if !p.refuses(taintPart(t)) {", "if true {", "a refused key held up another",
+	},
+	"no look at the reply": {
+		"internal/plan/refusals.go", "if c.LandedOn(reply) {", "if true {", "a taint that did not land goes unreported",
+	},
+	"facts go with the taint": {
+		"internal/plan/inherit.go", "return in.renamed(r, record) && in.namesTheSame(r, record)", "return in.namesTheSame(r, record)", "the facts of another",
+	},
+	"facts stay behind in a rename": {
+		"internal/plan/inherit.go", "in.renamedOnItsTaint, in.renamed, ", "", "in a rename|after a rename|lost log:|lost gpu:",
+	},
+	"a reset stays behind in a rename": {
+		"internal/plan/lives.go", "reset(life, source, node", "reset(life, source+\"-\", node", "a reset was lost in a rename",
+	},
+	"a reset forgives any boot": {
+		"internal/plan/lives.go", "case s.Boot == boot:", "case true:", "a reset from an earlier boot",
+	},
+	"every fact is stored": {
+		"internal/rule/memory.go", "now.Sub(since) < m.patience", "false", "a healthy fleet made",
+	},
+	"a hand edit ends the grant": {
+		"internal/plan/taints.go", "p.keepGrant(d)", "", "uncordoned for a moment",
+	},
+	"a freeze lets evictions go on": {
+		"internal/plan/decide.go", "Evict: d.permit.New()", "Evict: true", "evicts under a freeze",
+	},
+	"a drained node is not watched": {
+		"internal/drain/drain.go", "if !d.watchDenied {", "if !retry.Sleep(ctx, time.Minute) {", "says Drained with a pod",
+	},
+	"a check across a stall counts": {
+		"internal/rule/stall.go", "l.Epoch++", "", "got maintenance:NoExecute while its probe was|after a freeze the timer",
+	},
+	"a stall counts towards timers": {
+		"internal/probe/runner.go", "r.keepVigil(c.Verdict == health.Firing || o.Active || r.firing)", "r.keepVigil(false)", "a freeze counted towards a timer",
+	},
+}
