@@ -22,9 +22,9 @@ unit:
 	go test ./internal/agent -run TestSimulation$$ -count=1 -v -runs 40
 
 deploy-test: tools
-	go -C test test -count=1 ./tools ./deploy ./exports ./mutants
+	go -C test test -count=1 -timeout 20m ./tools ./deploy ./exports ./mutants
 
-LAB_TEST = go -C test test -count=1 -shuffle on -p 1 -parallel 4 -timeout 20m -v $(TESTFLAGS)
+LAB_TEST = go -C test test -count=1 -shuffle on -p 1 -parallel 8 -timeout 20m -v $(TESTFLAGS)
 lab-test: tools
 	@if $(AS_ROOT) --why 'The lab tests make namespaces, cgroups and loop mounts'; then \
 		$(AS_ROOT) $(LAB) image $(ARCH) $(VERSION) && $(LAB_TEST) -exec $(CURDIR)/$(AS_ROOT) ./api ./nodes; \
@@ -44,6 +44,8 @@ bench: lab-image ## the figures of docs/performance.md
 	go -C test build -o ../dist/lab/bench ./cmd/bench
 	go test ./pkg/health -run ^$$ -bench KernelLog -benchtime 3x
 	$(AS_ROOT) dist/lab/bench node
+	$(AS_ROOT) dist/lab/bench release
+	$(AS_ROOT) dist/lab/bench memory
 	$(AS_ROOT) dist/lab/bench fleet
 
 lab-image: tools

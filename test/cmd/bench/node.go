@@ -86,13 +86,20 @@ func benchNode() {
 
 func newNode(c lab.Cluster, name string) *node {
 	pod := c.AgentPod(name)
-	n := &node{Cluster: c, name: name, address: pod.Status.PodIP + ":9850", token: c.Token(pod), history: c.RecordNode(name)}
+	n := connect(c, name)
+	n.address, n.token = pod.Status.PodIP+":9850", c.Token(pod)
 	environments, _ := filepath.Glob("/proc/[0-9]*/environ")
 	for _, path := range environments {
 		if content, _ := os.ReadFile(path); strings.Contains(string(content), "HOSTNAME="+pod.Name+"\x00") {
 			n.process = filepath.Dir(path)
 		}
 	}
+	return n
+}
+
+// connect returns a node that can do no more than patch and react.
+func connect(c lab.Cluster, name string) *node {
+	n := &node{Cluster: c, name: name, history: c.RecordNode(name)}
 	var err error
 	n.systemd, err = dbus.NewConnection(func() (*godbus.Conn, error) {
 		return godbus.Connect("unix:path="+c.Inside(name, "/run/dbus/system_bus_socket"), godbus.WithAuth(godbus.AuthExternal("0")))
@@ -174,7 +181,8 @@ func (n *node) millicores(during func()) float64 {
 
 func (n *node) benchCPU() {
 	requests := func() float64 {
-		return n.metric("taintd_api_requests_total") - n.metric(`taintd_api_requests_total{code="200",verb="WATCH"}`)
+		// A renewal is one read and one watch.
+		return n.metric("taintd_api_requests_total") - 2*n.metric(`taintd_api_requests_total{code="200",verb="WATCH"}`)
 	}
 	// The one look for stray Leases, ten minutes after the start, comes first.
 	time.Sleep(time.Until(time.Unix(int64(n.metric("process_start_time_seconds")), 0).Add(10*time.Minute + 5*time.Second)))
