@@ -119,9 +119,10 @@ func podsLeft(remaining []pods.Ref, c corev1.NodeCondition) string {
 		}
 	}
 	left := text.Count(len(names), "pod") + " left: " + text.Some(names)
-	if c.Reason == state.ReasonDrainBlocked {
+	switch c.Reason {
+	case state.ReasonDrainBlocked:
 		left += "; blocked by " + c.Message
-	} else if c.Reason == state.ReasonDrainFrozen {
+	case state.ReasonDrainFrozen:
 		left += "; " + c.Message
 	}
 	return left

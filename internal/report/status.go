@@ -40,19 +40,25 @@ func (r *Reporter) statusOf(s Snapshot) Status {
 	for i := range r.config.Rules {
 		name := r.config.Rules[i].Name
 		life := s.Lives[name]
-		result := life.Last
-		if s.Node != nil && !life.Selected {
-			result = health.Result{Verdict: health.OK, Reason: "NotSelected", Message: "the rule's nodeSelector does not match this node"}
-		} else if life.Missed > 0 {
-			result = rule.Stalled(life.Missed)
-		} else if life.Verdict == "" {
-			result = health.Result{Verdict: health.Unknown, Reason: "NotProbed", Message: "the probe has not reported yet"}
-		}
-		one := RuleStatusOf(&r.config.Rules[i], result)
+		one := RuleStatusOf(&r.config.Rules[i], shown(life, s.Node != nil))
 		one.State = cmp.Or(s.Plan.Outcomes[name].Phase, life.Phase)
 		status.Rules = append(status.Rules, one)
 	}
 	return status
+}
+
+// shown is a rule's last result, or why it has none.
+func shown(life rule.Life, nodeRead bool) health.Result {
+	switch {
+	case nodeRead && !life.Selected:
+		return health.Result{Verdict: health.OK, Reason: "NotSelected", Message: "the rule's nodeSelector does not match this node"}
+	case life.Missed > 0:
+		return rule.Stalled(life.Missed)
+	case life.Verdict == "":
+		return health.Result{Verdict: health.Unknown, Reason: "NotProbed", Message: "the probe has not reported yet"}
+	default:
+		return life.Last
+	}
 }
 
 func (r *Reporter) notReady(s Snapshot) string {
