@@ -41,7 +41,7 @@ func (a *Agent) pass(ctx context.Context) nextPass {
 	default:
 		next = a.carryOut(ctx, p, now)
 	}
-	next.at = retry.Sooner(next.at, p.Wake)
+	next.at = retry.Sooner(next.at, p.Wake, a.undone.wake(now))
 	return next
 }
 
@@ -121,7 +121,7 @@ func (a *Agent) carryOut(ctx context.Context, p plan.Plan, now time.Time) nextPa
 		watches := a.own.watches
 		a.workers.Go(func() { a.post(ctx, conditionsWritten{conditions.Run(ctx), watches}) })
 	}
-	return nextPass{at: retry.Sooner(proofAt, retry.Sooner(slotsAt, conditionsAt))}
+	return nextPass{at: retry.Sooner(proofAt, slotsAt, conditionsAt)}
 }
 
 // endTroubles is for a plan with nothing to write: a write that is no longer
@@ -151,13 +151,15 @@ func (a *Agent) converge(ctx context.Context, p plan.Plan) {
 		return
 	}
 	node, err := a.writer.patch(ctx, a.own.node, p)
-	switch {
-	case node != nil:
-		a.troubles.Note(report.Writing, nil)
-		a.landed(p, node)
-		a.accept(node)
-	case err != nil && ctx.Err() == nil:
+	if ctx.Err() != nil && node == nil {
+		return // an error that is only the shutdown is not worth a word
+	}
+	if node != nil || err != nil {
 		a.troubles.Note(report.Writing, err)
 		a.prover.doubt(err)
+	}
+	if node != nil {
+		a.landed(p, node)
+		a.accept(node)
 	}
 }

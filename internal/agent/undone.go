@@ -40,6 +40,14 @@ func (u *undone) rest(planned time.Time) {
 	}
 }
 
+// wake is when a plan is next free to try them, or zero.
+func (u *undone) wake(now time.Time) time.Time {
+	if len(u.changes) == 0 || !now.Before(u.retry.Until()) {
+		return time.Time{}
+	}
+	return u.retry.Until()
+}
+
 // addTo keeps them out of plans until their next attempt.
 func (u *undone) addTo(refusals plan.Refusals) {
 	for _, c := range u.changes {

@@ -100,12 +100,14 @@ func (w *writer) reread(ctx context.Context, name string) (*corev1.Node, error) 
 }
 
 // patch returns the server's reply. After a conflict there is none, and no error.
+// A reply that lacks the state comes with an error.
 func (w *writer) patch(ctx context.Context, old *corev1.Node, p plan.Plan) (*corev1.Node, error) {
 	node, err := w.store.PatchNode(ctx, old, p.Node)
 	switch code := cluster.StatusCode(err); {
 	case err == nil && node.Annotations[state.Annotation] != p.Annotation():
-		w.stale, w.unsure = true, nil
-		err = fmt.Errorf("store %s: %w", state.Annotation, cluster.ErrUndone)
+		w.unsure = nil
+		w.retry.Fail(nil, w.random)
+		return node, fmt.Errorf("store %s: %w", state.Annotation, cluster.ErrUndone)
 	case err == nil:
 		w.conflicts, w.unsure = 0, nil
 		w.retry.Reset()

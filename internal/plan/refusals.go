@@ -7,7 +7,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/taintd/taintd/internal/retry"
 	"github.com/taintd/taintd/internal/state"
 )
 
@@ -27,14 +26,7 @@ func NoBookkeeping() Refusals { return Refusals{{Kind: MarkKind}: {}, {Kind: Rec
 
 func (p *planner) refuses(part Part) bool {
 	refusal, known := p.Refusals[part]
-	if !known || refusal.Until.IsZero() {
-		return known
-	}
-	if !p.Now.Before(refusal.Until) {
-		return false
-	}
-	p.plan.Wake = retry.Sooner(p.plan.Wake, refusal.Until)
-	return true
+	return known && (refusal.Until.IsZero() || p.Now.Before(refusal.Until))
 }
 
 // Judge sorts a plan's changes by the server's reply: a mutating webhook can

@@ -68,7 +68,7 @@ func podsRemaining(o plan.Outcome) *int {
 // applied counts a foreign taint only while a rule wants its twin, so that
 // desired and applied differ only when the agent is failing.
 func applied(node *corev1.Node, ours []corev1.Taint, t corev1.Taint) bool {
-	return node != nil && slices.ContainsFunc(node.Spec.Taints, func(standing corev1.Taint) bool {
-		return standing.MatchTaint(&t) && slices.ContainsFunc(ours, func(o corev1.Taint) bool { return o.MatchTaint(&t) && o.Value == standing.Value })
+	return node != nil && slices.ContainsFunc(ours, func(o corev1.Taint) bool {
+		return o.MatchTaint(&t) && taint.Contains(node.Spec.Taints, o)
 	})
 }

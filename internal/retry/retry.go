@@ -96,12 +96,14 @@ func Jitter(d time.Duration, random *rand.Rand) time.Duration {
 	return time.Duration(float64(d) * (0.75 + random.Float64()/2))
 }
 
-// Sooner returns the earlier of two wake-ups.
-func Sooner(a, b time.Time) time.Time {
-	if a.IsZero() || !b.IsZero() && b.Before(a) {
-		return b
+// Sooner returns the earliest of some wake-ups.
+func Sooner(wakes ...time.Time) (earliest time.Time) {
+	for _, wake := range wakes {
+		if earliest.IsZero() || !wake.IsZero() && wake.Before(earliest) {
+			earliest = wake
+		}
 	}
-	return a
+	return earliest
 }
 
 // Later returns the later of two times.

@@ -4,6 +4,7 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"slices"
@@ -206,4 +207,36 @@ func TestADroppedTaintWithAReceiptHoldsUpNoOther(t *testing.T) {
 	wantText(t, h.wantCondition("maintenance", "True/TaintRefused"), "a mutating admission webhook")
 	h.put("/fault", "")
 	h.wantTaints(fault)
+}
+
+func TestATroubleEndsWithTheRuleWhoseTaintWasDropped(t *testing.T) {
+	h := parallelHost(t)
+	h.start(faultRule)
+	hook := h.webhook(false, func(all []corev1.Taint) []corev1.Taint { return slices.DeleteFunc(all, isFault) })
+	h.put("/fault", "")
+	h.Eventually("it has backed off", func() string { return lab.Unless(hook.writes.Load() >= 6, "few writes") })
+	h.drop("/fault")
+	h.waitRoute("/readyz", http.StatusOK, "")
+}
+
+func TestATaintWhoseRecordIsDroppedStaysOurs(t *testing.T) {
+	h := parallelHost(t)
+	p := h.proxy()
+	h.warmUp(faultRule + maintenanceRule)
+	p.intercept(func(w http.ResponseWriter, r *http.Request) {
+		var patch struct {
+			Spec json.RawMessage `json:"spec"`
+		}
+		h.Must(json.NewDecoder(r.Body).Decode(&patch))
+		body := `{"metadata": {"annotations": {"` + stateKey + `": null}}, "spec": ` + string(patch.Spec) + `}`
+		r.Body, r.ContentLength = io.NopCloser(strings.NewReader(body)), int64(len(body))
+		p.forward.ServeHTTP(w, r)
+	})
+	h.put("/fault", "")
+	h.wantTaints(fault)
+	h.waitRoute("/readyz", http.StatusServiceUnavailable, "store "+stateKey)
+	p.intercept(nil)
+	h.waitRoute("/readyz", http.StatusOK, "")
+	h.drop("/fault")
+	h.wantTaints()
 }
