@@ -24,6 +24,22 @@ func TestFormat1OpensWhole(t *testing.T) {
 	}
 }
 
+// version1Later has the fields that format 1 has gained since its first release.
+const version1Later = `{"version":1,"install":"taintd","node":"uid-1",` +
+	`"rules":{"log":{"since":"2026-01-02T03:04:05Z","starting":"taintd.io/log:NoSchedule","facts":{"boot":"b1"},"probe":"kernelLog/e3b0c442"}},` +
+	`"ticket":"17","boot":"b2"}`
+
+func TestFormat1OpensWholeWithItsLaterFields(t *testing.T) {
+	s, err := Decode(version1Later)
+	if err != nil || s.Encode() != version1Later || s.RecordedBoot() != "b2" {
+		t.Fatalf("got %s, %v", s.Encode(), err)
+	}
+	const factsOnly = `{"version":1,"install":"taintd","node":"uid-2","rules":{"log":{"facts":{"boot":"b1"},"probe":"kernelLog/e3b0c442"}},"boot":"b2"}`
+	if got := s.For("uid-2").Encode(); got != factsOnly {
+		t.Errorf("on a re-created Node it is %s", got)
+	}
+}
+
 func TestUnusableStates(t *testing.T) {
 	for value, want := range map[string]error{
 		"": ErrDamaged, "null": ErrDamaged, "[]": ErrDamaged, "{}": ErrDamaged, version1[:80]: ErrDamaged,

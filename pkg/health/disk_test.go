@@ -8,6 +8,7 @@ import (
 	"syscall"
 	"testing"
 	"testing/synctest"
+	"time"
 )
 
 // Filesystems that a test cannot safely make; the real ones are in test/api.
@@ -102,6 +103,20 @@ func TestAHungDiskHasOneCallOutstanding(t *testing.T) {
 		}
 		close(release)
 		synctest.Wait()
+		expect(t, p, Input{}, "ok/DiskOK")
+	})
+}
+
+func TestADeadlineThatPassedUnseenIsNoFault(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		// The call stands still with the process, and returns just after the thaw.
+		p := fakeDisks(t, DiskOptions{Paths: []string{"/a"}}, func(string) (uint64, error) {
+			time.Sleep(time.Minute + time.Millisecond)
+			return 50, nil
+		})
+		thaw := time.After(time.Minute)
+		p.Check(t.Context(), Input{})
+		<-thaw
 		expect(t, p, Input{}, "ok/DiskOK")
 	})
 }

@@ -1,0 +1,30 @@
+package report
+
+import (
+	"context"
+	"errors"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/taintd/taintd/internal/cluster"
+	"github.com/taintd/taintd/internal/plan"
+	"github.com/taintd/taintd/internal/state"
+)
+
+// forgetful accepts every write, and stores none.
+type forgetful struct{}
+
+func (forgetful) PatchConditions(_ context.Context, node *corev1.Node, _ []corev1.NodeCondition, _ []corev1.NodeConditionType) (*corev1.Node, error) {
+	return node, nil
+}
+
+func TestAConditionThatTheReplyLacksIsNotAnnounced(t *testing.T) {
+	job := ConditionJob{store: forgetful{}, node: &corev1.Node{}, conditions: plan.Conditions{
+		Set:    []corev1.NodeCondition{{Type: state.ConditionType("a"), Status: corev1.ConditionTrue, Reason: state.ReasonDrained}},
+		Events: []plan.Event{{Reason: state.ReasonDrained}},
+	}}
+	if done := job.Run(t.Context()); !errors.Is(done.Err, cluster.ErrUndone) || len(done.Events) > 0 {
+		t.Errorf("got %+v", done)
+	}
+}
