@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/taintd/taintd/test/lab"
@@ -19,18 +20,21 @@ func benchRelease() {
 	ours := installBeside(c, "n1", "ours", tools.Path)
 	theirs := installBeside(c, "n2", "release", last.Path)
 
-	var ourFloor, theirFloor, ourReaction, theirReaction samples
+	// The floor is the same PATCH on either node, so there is one. Two estimates
+	// of it differ by more than the agents do.
+	var floor samples
+	reactions, turns := map[*node]*samples{ours: {}, theirs: {}}, []*node{ours, theirs}
 	for range busySamples {
-		ourFloor.add(ours.patch(lab.AdminToken))
-		ourReaction.add(ours.react())
-		theirFloor.add(theirs.patch(lab.AdminToken))
-		theirReaction.add(theirs.react())
+		slices.Reverse(turns)
+		for _, n := range turns {
+			floor.add(n.patch(lab.AdminToken))
+			reactions[n].add(n.react())
+		}
 	}
-	show("floor: median / p99", ourFloor.String())
-	show("reaction: median / p99", ourReaction.String())
-	show(fmt.Sprintf("floor on the node of release %s: median / p99", last), theirFloor.String())
-	show(fmt.Sprintf("reaction of release %s: median / p99", last), theirReaction.String())
-	ourRatio, theirRatio := ourReaction.median()/ourFloor.median(), theirReaction.median()/theirFloor.median()
+	show("floor: median / p99", floor.String())
+	show("reaction: median / p99", reactions[ours].String())
+	show(fmt.Sprintf("reaction of release %s: median / p99", last), reactions[theirs].String())
+	ourRatio, theirRatio := reactions[ours].median()/floor.median(), reactions[theirs].median()/floor.median()
 	show("median reaction, and the release's", fmt.Sprintf("%.2f and %.2f x floor", ourRatio, theirRatio))
 	atMost("the first over the second", ourRatio/theirRatio, 1, "x")
 }
