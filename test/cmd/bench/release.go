@@ -4,53 +4,55 @@ import (
 	"fmt"
 	"os"
 	"regexp"
-	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/taintd/taintd/test/lab"
 	"github.com/taintd/taintd/test/tools"
 )
 
-// benchRelease holds the reaction against the last release's. Each has a node,
-// and its own manifest and policies, and they take turns sample by sample.
+// benchRelease holds the reaction against the last release's. Each has its own
+// manifest and policies, and they take turns sample by sample. Half-way they
+// swap nodes, which differ by more than the agents do.
 func benchRelease() {
 	c := lab.Start(lab.Console{}, lab.Options{})
 	c.AddNodes("n1", "n2")
 	last := tools.Releases[len(tools.Releases)-1]
-	ours := installBeside(c, "n1", "ours", tools.Path)
-	theirs := installBeside(c, "n2", "release", last.Path)
-
-	// The floor is the same PATCH on either node, so there is one. Two estimates
-	// of it differ by more than the agents do.
-	var floor samples
-	reactions, turns := map[*node]*samples{ours: {}, theirs: {}}, []*node{ours, theirs}
-	for range busySamples {
-		slices.Reverse(turns)
-		for _, n := range turns {
-			floor.add(n.patch(lab.AdminToken))
-			reactions[n].add(n.react())
+	first, second := connect(c, "n1"), connect(c, "n2")
+	var floor, ours, theirs samples
+	for half := range 2 {
+		suffix := strconv.Itoa(half)
+		installBeside(c, first.name, "ours"+suffix, tools.Path)
+		installBeside(c, second.name, "release"+suffix, last.Path)
+		for range busySamples {
+			floor.add(first.patch(lab.AdminToken))
+			ours.add(first.react())
+			floor.add(second.patch(lab.AdminToken))
+			theirs.add(second.react())
 		}
+		c.Kubectl("delete", "daemonsets", "--all", "--all-namespaces", "--cascade=foreground")
+		c.Kubectl("annotate", "nodes", "--all", "taintd.io/state-")
+		first, second = second, first
 	}
 	show("floor: median / p99", floor.String())
-	show("reaction: median / p99", reactions[ours].String())
-	show(fmt.Sprintf("reaction of release %s: median / p99", last), reactions[theirs].String())
-	ourRatio, theirRatio := reactions[ours].median()/floor.median(), reactions[theirs].median()/floor.median()
+	show("reaction: median / p99", ours.String())
+	show(fmt.Sprintf("reaction of release %s: median / p99", last), theirs.String())
+	ourRatio, theirRatio := ours.median()/floor.median(), theirs.median()/floor.median()
 	show("median reaction, and the release's", fmt.Sprintf("%.2f and %.2f x floor", ourRatio, theirRatio))
 	atMost("the first over the second", ourRatio/theirRatio, 1, "x")
 }
 
 // installBeside applies a tree's manifest under another name, for one node. Its
 // pod runs that tree's binary from the host.
-func installBeside(c lab.Cluster, host, name string, path func(string) string) *node {
-	binary := c.Write(lab.NodeRoot(host)+"/etc/agent", c.Read(path("dist/taintd")))
+func installBeside(c lab.Cluster, host, name string, path func(string) string) {
+	binary := c.Write(lab.NodeRoot(host)+"/etc/"+name, c.Read(path("dist/taintd")))
 	c.Must(os.Chmod(binary, 0o755))
 	manifest := regexp.MustCompile(`(?i)(name|namespace): taintd\b`).ReplaceAllString(c.Read(path("deploy/daemonset.yaml")), "$1: "+name)
 	c.Apply(strings.NewReplacer(
 		"serviceaccount:taintd:taintd", "serviceaccount:"+name+":"+name,
 		"kubernetes.io/os: linux", "kubernetes.io/hostname: "+host,
-		"          args:\n", "          command: [/host/etc/agent]\n          args:\n",
+		"          args:\n", "          command: [/host/etc/"+name+"]\n          args:\n",
 	).Replace(manifest))
 	c.AwaitPolicy()
 	c.Kubectl("-n", name, "rollout", "status", "daemonset/"+name, "--timeout", "2m")
-	return connect(c, host)
 }
