@@ -99,17 +99,21 @@ spec:
   matchConstraints:
     resourceRules:
       - {apiGroups: [""], apiVersions: [v1], operations: [UPDATE], resources: [nodes, nodes/status]}
+  # The server works out every messageExpression at every write, so each starts
+  # with a cheap way out.
   validations:
     - expression: object.metadata.name == variables.node
       message: an agent may change only the Node that its pod runs on
     - expression: variables.otherTaints[0] == variables.otherTaints[1] || variables.keptTaints == variables.otherTaints[1]
       message: taints outside the allow-list must stay as they are; it is taintKeys in this policy
       messageExpression: >-
+        variables.otherTaints[0] == variables.otherTaints[1] ? '' :
         'taint key ' + (variables.otherTaints[1].filter(t, !(t in variables.keptTaints)) +
           variables.keptTaints.filter(t, !(t in variables.otherTaints[1])))[0].key +
           ' is not in the allow-list; add it to taintKeys in this policy, below the rules in daemonset.yaml (Helm: policy.extraTaintKeys)'
-    - expression: size(variables.otherLabels) == 0
+    - expression: variables.labels == variables.oldLabels || size(variables.otherLabels) == 0
       messageExpression: >-
+        variables.labels == variables.oldLabels ? '' :
         'label key ' + variables.otherLabels[0] +
           ' is not in the allow-list; add it to labelKeys in this policy, below the rules in daemonset.yaml (Helm: policy.extraLabelKeys)'
     - expression: >-

@@ -69,7 +69,7 @@ func (p *systemdProbe) Check(ctx context.Context, in Input) Result {
 		return r
 	}
 	if p.bus != nil {
-		if unit := p.bus.signals.startingAtLoss(); unit != "" {
+		if unit := p.bus.signals.starting(); unit != "" {
 			p.started = unit
 		}
 		p.bus.close()
@@ -104,6 +104,9 @@ func (p *systemdProbe) ask(ctx context.Context, in Input) (Result, error) {
 		}
 		p.bus = b
 	}
+	if r, err := p.askStarting(ctx); err != nil || r.Verdict == Firing {
+		return r, err
+	}
 	units, err := p.bus.units(ctx, p.Units)
 	if err != nil {
 		return Result{}, err
@@ -120,27 +123,42 @@ func (p *systemdProbe) ask(ctx context.Context, in Input) (Result, error) {
 	return r, err
 }
 
-func (p *systemdProbe) judge(units []dbus.UnitStatus) Result {
+// askStarting asks first about a unit whose start was signalled. If it fires,
+// systemd is spared loading the others just when the answer is most urgent.
+func (p *systemdProbe) askStarting(ctx context.Context) (Result, error) {
+	name := p.bus.signals.starting()
+	if p.When != UnitActive || !slices.Contains(p.Units, name) {
+		return Result{}, nil
+	}
+	one := SystemdOptions{Units: []string{name}, When: UnitActive}
+	units, err := p.bus.units(ctx, one.Units)
+	if err != nil {
+		return Result{}, err
+	}
+	return one.judge(units), nil
+}
+
+func (o SystemdOptions) judge(units []dbus.UnitStatus) Result {
 	var missing []string
 	for i, u := range units {
-		name := p.Units[i]
+		name := o.Units[i]
 		switch {
-		case p.When == UnitActive && running(u.ActiveState):
+		case o.When == UnitActive && running(u.ActiveState):
 			return result(Firing, "UnitActive", name+" is "+u.ActiveState)
-		case p.When == UnitActive && startQueued(u):
+		case o.When == UnitActive && startQueued(u):
 			return result(Firing, "UnitActive", name+" is starting")
-		case p.When == UnitFailed && u.ActiveState == "failed":
+		case o.When == UnitFailed && u.ActiveState == "failed":
 			return result(Firing, "UnitFailed", fmt.Sprintf("%s has failed; see systemctl status %s", name, name))
 		case u.LoadState == "not-found" && !running(u.ActiveState):
 			missing = append(missing, name)
-		case p.When == UnitInactive && !running(u.ActiveState) && !startQueued(u):
+		case o.When == UnitInactive && !running(u.ActiveState) && !startQueued(u):
 			return result(Firing, "UnitInactive", fmt.Sprintf("%s is %s; see systemctl status %s", name, u.ActiveState, name))
 		}
 	}
 	switch {
 	case len(missing) == 0:
-		return result(OK, "UnitsOK", fmt.Sprintf("not %s: %s", p.When, strings.Join(p.Units, ", ")))
-	case p.When == UnitActive:
+		return result(OK, "UnitsOK", fmt.Sprintf("not %s: %s", o.When, strings.Join(o.Units, ", ")))
+	case o.When == UnitActive:
 		return result(OK, "UnitNotFound", "no unit is active; not installed: "+strings.Join(missing, ", "))
 	default:
 		return result(Unknown, "UnitNotFound", "not installed: "+strings.Join(missing, ", "))

@@ -137,9 +137,9 @@ func (s *unitSignals) takeUnsubscribed() bool {
 	return was
 }
 
-// startingAtLoss names a unit that was starting just before systemd or the bus
-// stopped answering.
-func (s *unitSignals) startingAtLoss() string {
+// starting names a unit that was starting just now, or just before systemd or
+// the bus stopped answering.
+func (s *unitSignals) starting() string {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	lost := s.lost

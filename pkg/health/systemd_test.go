@@ -79,7 +79,7 @@ func TestWhatCountsAsAStartWhenTheBusGoes(t *testing.T) {
 				}
 			}
 			s.Terminate()
-			if got := s.startingAtLoss() != ""; got != want {
+			if got := s.starting() != ""; got != want {
 				t.Errorf("%s: counts as a start: %t", timeline, got)
 			}
 		})
