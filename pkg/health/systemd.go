@@ -20,6 +20,7 @@ const (
 	// UnitActive includes activating, reloading, deactivating and a queued
 	// start or restart job.
 	UnitActive UnitState = "active"
+	// UnitFailed lasts through the next run, until one succeeds.
 	UnitFailed UnitState = "failed"
 	// UnitInactive is whatever is not UnitActive, so it includes UnitFailed.
 	UnitInactive UnitState = "inactive"
@@ -40,7 +41,7 @@ func NewSystemd(root string, o SystemdOptions) Probe {
 	if o.When == "" {
 		o.When = UnitActive
 	}
-	return &systemdProbe{host: host(root), SystemdOptions: o}
+	return &systemdProbe{host: host(root), SystemdOptions: o, ends: map[string]runEnd{}}
 }
 
 const (
@@ -55,8 +56,10 @@ type systemdProbe struct {
 	// started names a unit that was starting when the bus went away, as it
 	// does on the way to rescue.target. It holds until the bus answers again.
 	started string
-	redial  *time.Timer
-	delay   time.Duration
+	// ends are kept only for UnitFailed, and only around a failure.
+	ends   map[string]runEnd
+	redial *time.Timer
+	delay  time.Duration
 }
 
 func (p *systemdProbe) Check(ctx context.Context, in Input) Result {
@@ -111,10 +114,18 @@ func (p *systemdProbe) ask(ctx context.Context, in Input) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	r := p.judge(units)
-	if r.Verdict != OK {
+	results := []Result{p.judge(units)}
+	if p.When == UnitFailed {
+		reruns, err := p.judgeReruns(ctx, units, in.Active)
+		if err != nil {
+			return Result{}, err
+		}
+		results = append(results, reruns...)
+	}
+	if r, bad := worst(results); bad {
 		return r, nil
 	}
+	r := results[0]
 	// Asked second: a unit that the shutdown stopped is then seen with it.
 	stopping, err := p.bus.stopping(ctx)
 	if stopping {
@@ -148,7 +159,7 @@ func (o SystemdOptions) judge(units []dbus.UnitStatus) Result {
 		case o.When == UnitActive && startQueued(u):
 			return result(Firing, "UnitActive", name+" is starting")
 		case o.When == UnitFailed && u.ActiveState == "failed":
-			return result(Firing, "UnitFailed", fmt.Sprintf("%s has failed; see systemctl status %s", name, name))
+			return unitFailed(name)
 		case u.LoadState == "not-found" && !running(u.ActiveState):
 			missing = append(missing, name)
 		case o.When == UnitInactive && !running(u.ActiveState) && !startQueued(u):
