@@ -20,9 +20,10 @@ type Outcome struct {
 	// Progress is nil unless the rule's drain runs and has reported.
 	Progress *drain.Progress
 
-	// These two are kept only to tell when they change.
+	// These are kept only to tell when they change.
 	unknown    bool
 	resetToken string
+	notice     string
 }
 
 // decision is the work on one rule in one pass.

@@ -17,6 +17,7 @@ const (
 	CannotTell
 	CanTellAgain
 	WasReset
+	GaveNotice
 	DrainBlocked
 	Drained
 )
@@ -42,6 +43,11 @@ func (p *planner) announce(d *decision) {
 	d.resetToken = d.life.ResetToken
 	if d.resetToken != before.resetToken {
 		tell(WasReset, "", false)
+	}
+
+	d.notice = cmp.Or(d.life.Last.Notice, before.notice)
+	if d.notice != before.notice {
+		tell(GaveNotice, d.notice, true)
 	}
 
 	d.unknown = d.life.Verdict == health.Unknown || d.life.Verdict == "" && d.selected && before.unknown

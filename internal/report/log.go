@@ -36,6 +36,8 @@ func (r *Reporter) Announce(ctx context.Context, transitions []plan.Transition) 
 			r.log.Log(ctx, level, "probe can tell again", "rule", t.Rule)
 		case plan.WasReset:
 			r.log.Log(ctx, level, "forgetting remembered faults", "rule", t.Rule)
+		case plan.GaveNotice:
+			r.log.Log(ctx, level, "probe works with a limit", "rule", t.Rule, "notice", t.Message)
 		case plan.DrainBlocked:
 			r.log.Log(ctx, level, "drain is blocked", "rule", t.Rule, "by", t.Message)
 		case plan.Drained:

@@ -69,6 +69,9 @@ type Result struct {
 	Reason string
 	// Message is one printable line of at most 512 bytes.
 	Message string
+	// Notice says that the probe works, but less well than it could. It is
+	// worth telling an operator once.
+	Notice string
 	// Facts replace the remembered ones. Nil keeps those.
 	Facts Facts
 	// Disks and GPUs are the figures behind the verdict, where there are any.

@@ -36,7 +36,7 @@ type SystemdOptions struct {
 
 // NewSystemd returns a probe that fires while any unit is in the given state.
 // It asks over the host's system bus, wakes on that bus's signals, and
-// reconnects by itself.
+// reconnects by itself. Where it may not subscribe to them, it polls.
 func NewSystemd(root string, o SystemdOptions) Probe {
 	if o.When == "" {
 		o.When = UnitActive
@@ -47,6 +47,8 @@ func NewSystemd(root string, o SystemdOptions) Probe {
 const (
 	firstRedial = 100 * time.Millisecond
 	lastRedial  = 10 * time.Second
+	// deafPoll is between checks where no signal will come.
+	deafPoll = 2 * time.Second
 )
 
 type systemdProbe struct {
@@ -57,18 +59,22 @@ type systemdProbe struct {
 	// does on the way to rescue.target. It holds until the bus answers again.
 	started string
 	// ends are kept only for UnitFailed, and only around a failure.
-	ends   map[string]runEnd
-	redial *time.Timer
-	delay  time.Duration
+	ends  map[string]runEnd
+	again *time.Timer
+	delay time.Duration
 }
 
 func (p *systemdProbe) Check(ctx context.Context, in Input) Result {
-	if p.redial != nil {
-		p.redial.Stop()
+	if p.again != nil {
+		p.again.Stop()
 	}
 	r, err := p.ask(ctx, in)
 	if err == nil {
 		p.started, p.delay = "", 0
+		if p.bus.deaf {
+			p.again = time.AfterFunc(deafPoll, in.wake)
+			r.Notice = "systemd refuses a subscription, as some SELinux policies make it do; asking every " + deafPoll.String() + " instead"
+		}
 		return r
 	}
 	if p.bus != nil {
@@ -79,7 +85,7 @@ func (p *systemdProbe) Check(ctx context.Context, in Input) Result {
 		p.bus = nil
 	}
 	if p.delay = max(2*p.delay, firstRedial); p.delay < lastRedial {
-		p.redial = time.AfterFunc(p.delay, in.wake)
+		p.again = time.AfterFunc(p.delay, in.wake)
 	} else {
 		p.delay = lastRedial
 	}
@@ -90,8 +96,8 @@ func (p *systemdProbe) Check(ctx context.Context, in Input) Result {
 }
 
 func (p *systemdProbe) Close() error {
-	if p.redial != nil {
-		p.redial.Stop()
+	if p.again != nil {
+		p.again.Stop()
 	}
 	if p.bus != nil {
 		p.bus.close()

@@ -34,6 +34,8 @@ type bus struct {
 	systemd *dbus.Conn
 	signals *unitSignals
 	socket  net.Conn
+	// deaf means that systemd answers questions, and refuses a subscription.
+	deaf bool
 }
 
 // dialBus never falls back to systemd's private socket, as go-systemd's own
@@ -106,7 +108,8 @@ func (b *bus) units(ctx context.Context, names []string) ([]dbus.UnitStatus, err
 	defer b.guard(ctx)()
 	if b.signals.takeUnsubscribed() {
 		err := b.conn.Object(systemdName, systemdPath).CallWithContext(ctx, managerIface+".Subscribe", 0).Err
-		if err != nil && errorName(err) != systemdName+".AlreadySubscribed" {
+		b.deaf = denied(err)
+		if err != nil && !b.deaf && errorName(err) != systemdName+".AlreadySubscribed" {
 			return nil, err
 		}
 	}

@@ -156,3 +156,27 @@ func TestABusThatRefusesTheAgentGivesAHint(t *testing.T) {
 	}
 	c.wantText(output, "unknown", "BusDenied", "appArmorProfile.type: Unconfined")
 }
+
+func TestItPollsWhereItMayNotSubscribe(t *testing.T) {
+	c := use(t, bySignal)
+	const policy = "/etc/dbus-1/system.d/no-subscribe.conf"
+	c.Write(lab.NodeRoot("n2")+policy, `<busconfig><policy user="nobody">
+		<deny send_destination="org.freedesktop.systemd1" send_interface="org.freedesktop.systemd1.Manager" send_member="Subscribe"/>
+		</policy></busconfig>`)
+	restart := func() {
+		c.On("n2", "systemctl restart dbus.service")
+		c.Kubectl("-n", "taintd", "delete", "pod", c.AgentPod("n2").Name)
+		c.AgentPod("n2")
+	}
+	t.Cleanup(func() {
+		c.On("n2", "rm "+policy)
+		restart()
+	})
+	restart()
+	c.cycle("n2")
+	c.On("n2", "systemctl restart dbus.service")
+	c.cycle("n2")
+	if n := strings.Count(c.log("n2"), `rule=maintenance notice="systemd refuses a subscription`); n != 1 {
+		t.Errorf("it said so %d times", n)
+	}
+}
