@@ -288,6 +288,20 @@ metadata:
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: taintd-events}
 subjects: [{kind: ServiceAccount, name: taintd, namespace: taintd}]
 ---
+# GKE admits a critical pod only where a quota covers its class. The number is
+# no limit: it is beyond any cluster's size.
+apiVersion: v1
+kind: ResourceQuota
+metadata:
+  name: taintd
+  namespace: taintd
+  labels:
+    app.kubernetes.io/name: taintd
+spec:
+  hard: {pods: 1M}
+  scopeSelector:
+    matchExpressions: [{scopeName: PriorityClass, operator: In, values: [system-node-critical]}]
+---
 apiVersion: apps/v1
 kind: DaemonSet
 metadata:

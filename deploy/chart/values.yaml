@@ -18,6 +18,10 @@ policy:
   extraTaintKeys: []
   extraLabelKeys: []
 
+# A quota for critical pods, without which GKE starts no agent. It limits nothing.
+resourceQuota:
+  enabled: true
+
 # Render the Namespace too. For "helm template"; "helm install" needs it to exist.
 createNamespace: false
 

@@ -73,6 +73,9 @@ type Options struct {
 	// Bare leaves out all that acts on Nodes and workloads, for tests whose
 	// Nodes are only objects. Garbage collection still runs.
 	Bare bool
+	// CriticalQuota admits a critical pod only where a ResourceQuota covers its
+	// class, as GKE does.
+	CriticalQuota bool
 }
 
 // For returns a handle that reports to t.
@@ -189,6 +192,18 @@ func (c Cluster) answers(path string) func() string {
 	}
 }
 
+const criticalQuota = `apiVersion: apiserver.config.k8s.io/v1
+kind: AdmissionConfiguration
+plugins:
+  - name: ResourceQuota
+    configuration:
+      apiVersion: apiserver.config.k8s.io/v1
+      kind: ResourceQuotaConfiguration
+      limitedResources:
+        - resource: pods
+          matchScopes: [{scopeName: PriorityClass, operator: In, values: [system-node-critical, system-cluster-critical]}]
+`
+
 // StartAPIServer starts it, or brings it back after KillAPIServer.
 func (c Cluster) StartAPIServer() {
 	c.Helper()
@@ -201,6 +216,9 @@ func (c Cluster) StartAPIServer() {
 	}
 	if c.options.Bare {
 		args = append(args, "--disable-admission-plugins=TaintNodesByCondition")
+	}
+	if c.options.CriticalQuota {
+		args = append(args, "--admission-control-config-file", c.Write(Dir()+"/admission.yaml", criticalQuota))
 	}
 	c.apiServer = c.spawn("apiserver", c.kubernetes("kube-apiserver", args...))
 	if c.client == nil {

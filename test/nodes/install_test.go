@@ -116,6 +116,20 @@ func TestAPodsTokenIsConfinedToItsNode(t *testing.T) {
 	}
 }
 
+// Every test here runs under this setting, those of the chart too.
+func TestTheAgentsStartWhereCriticalPodsNeedAQuota(t *testing.T) {
+	c := cluster{suite.Use(t), t}
+	const pod = `{"metadata": {"name": "critical"}, "spec": {"priorityClassName": "system-node-critical", "containers": [{"name": "c", "image": "none"}]}}`
+	if code, reply := c.Request(lab.AdminToken, http.MethodPost, "/api/v1/namespaces/default/pods?dryRun=All", pod); !strings.Contains(reply, "insufficient quota") {
+		t.Fatalf("a namespace with no quota takes a critical pod: %d %.300s", code, reply)
+	}
+	for _, name := range names {
+		if class := c.AgentPod(name).Spec.PriorityClassName; class != "system-node-critical" {
+			t.Errorf("the agent on %s has the class %q", name, class)
+		}
+	}
+}
+
 func TestARollingUpdateDuringMaintenanceLeavesNoGap(t *testing.T) {
 	c := use(t, "")
 	c.On("n1", "systemctl start maintenance.target")

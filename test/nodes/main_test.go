@@ -33,7 +33,7 @@ var (
 
 func TestMain(m *testing.M) {
 	os.Exit(suite.Main(m, func() lab.Cluster {
-		c := lab.Start(lab.Console{}, lab.Options{})
+		c := lab.Start(lab.Console{}, lab.Options{CriticalQuota: true})
 		c.AddNodes(names...)
 		c.Kubectl("apply", "-f", "deploy/daemonset.yaml")
 		return c

@@ -1,0 +1,11 @@
+{{- if .Values.resourceQuota.enabled -}}
+# GKE admits a critical pod only where a quota covers its class. The number is
+# no limit: it is beyond any cluster's size.
+apiVersion: v1
+kind: ResourceQuota
+{{ include "taintd.metadata" (dict "name" "taintd" "namespace" .Release.Namespace) }}
+spec:
+  hard: {pods: 1M}
+  scopeSelector:
+    matchExpressions: [{scopeName: PriorityClass, operator: In, values: [system-node-critical]}]
+{{- end }}
