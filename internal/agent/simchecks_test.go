@@ -132,8 +132,11 @@ func (w *world) checkWrite(h *host, s setup, before *corev1.Node) {
 			w.t.Errorf("%s got %s while its probe was %s", h.name, t.ToString(), h.truth[t.Key])
 		}
 	}
+	stored, _ := state.Of(before) // a damaged one names no rule
 	for _, t := range before.Spec.Taints {
-		ended := h.lately(t.Key, health.OK) || s.name(t.Key) == "" || t.Key == kernelLog && h.reset
+		// A new sibling holds a removed rule's taint only until its own first verdict.
+		inherited := slices.Equal(stored.RulesOf(t), []string{"sibling"})
+		ended := h.lately(t.Key, health.OK) || s.name(t.Key) == "" || t.Key == kernelLog && h.reset || inherited
 		if t.Effect != corev1.TaintEffectPreferNoSchedule && !taint.Contains(h.node.Spec.Taints, t) && !ended {
 			w.t.Errorf("%s lost %s while its probe was %s:\n%v\n%v", h.name, t.ToString(), h.truth[t.Key], before.Annotations, h.node.Annotations)
 		}
