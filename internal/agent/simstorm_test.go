@@ -156,7 +156,7 @@ func (w *world) editByHand(h *host) {
 		w.recreate(h)
 	case dice > 16:
 		// The promise is for a running agent that has a current copy.
-		if len(h.agents) == 1 && h.agents[0].ctx.Err() == nil && h.agents[0].setup == w.setup && !h.agents[0].frozen() &&
+		if len(h.agents) == 1 && h.agents[0].ctx.Err() == nil && h.agents[0].setup == w.setup && h.agents[0].awake(15*time.Second) &&
 			unreadable == nil && time.Since(h.busyUntil) > 15*time.Second && time.Since(w.restored) > afterglow {
 			w.faults["damaged states"]++
 			w.edit(h, func(n *corev1.Node) { n.Annotations[state.Annotation] = "{" + strconv.Itoa(dice) })

@@ -107,9 +107,12 @@ type process struct {
 
 func (p *process) freeze(d time.Duration) { p.thaw.Store(new(time.Now().Add(d))) }
 
-func (p *process) frozen() bool {
+func (p *process) frozen() bool { return !p.awake(0) }
+
+// awake reports whether it has run for at least that long since any freeze.
+func (p *process) awake(d time.Duration) bool {
 	thaw := p.thaw.Load()
-	return thaw != nil && time.Now().Before(*thaw)
+	return thaw == nil || time.Since(*thaw) >= d
 }
 
 // run blocks while the process is frozen. Its clock, its probes and its calls
@@ -226,6 +229,7 @@ func (w *world) startAgent(ctx context.Context, h *host) {
 func (w *world) runAgent(ctx context.Context, h *host, p *process, c *config.Config) {
 	p.ctx, p.stop = context.WithCancel(ctx)
 	h.agents = append(h.agents, p)
+	h.busyUntil = slices.MaxFunc([]time.Time{h.busyUntil, time.Now()}, time.Time.Compare) // it has no copy of the state yet
 	actual := link{world: w, host: h, process: p, random: rand.New(rand.NewPCG(w.random.Uint64(), 0))}
 	rehearsal := actual
 	rehearsal.dryRun = true
