@@ -31,13 +31,26 @@ func TestTheSimulationCatchesABrokenProtocol(t *testing.T) {
 					t.Fatal(err)
 				}
 			}
-			// The simulation stops at its first failure, long before the last seed.
-			output, err := exec.Command("go", "-C", tools.Root(), "test", "-overlay", overlay, "-vet=off", "-count=1",
-				"./internal/agent", "-run", "TestSimulation$", "-runs", "200").CombinedOutput()
-			if err == nil || !regexp.MustCompile(m.symptom).Match(output) {
-				t.Fatalf("want a failure with %q; got:\n%s", m.symptom, output)
-			}
-			t.Logf("caught with %s", regexp.MustCompile(`SEED=\d+`).Find(output))
+			t.Logf("caught with %s", regexp.MustCompile(`SEED=\d+`).Find(failure(t, overlay, m.symptom)))
 		})
 	}
+}
+
+// failure returns the output of a simulation that fails with the symptom. One
+// stops at its first failure, and a mutant may cause others too; so it tries again.
+func failure(t *testing.T, overlay, symptom string) (output []byte) {
+	t.Helper()
+	for _, seed := range []string{"1", "201", "401", "601", "801"} {
+		var err error
+		output, err = exec.Command("go", "-C", tools.Root(), "test", "-overlay", overlay, "-vet=off", "-count=1",
+			"./internal/agent", "-run", "TestSimulation$", "-seed", seed, "-runs", "200").CombinedOutput()
+		if err == nil {
+			break
+		}
+		if regexp.MustCompile(symptom).Match(output) {
+			return output
+		}
+	}
+	t.Fatalf("want a failure with %q; got:\n%s", symptom, output)
+	return nil
 }
