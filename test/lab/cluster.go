@@ -8,6 +8,7 @@ import (
 	"crypto/x509"
 	"encoding/pem"
 	"fmt"
+	"net"
 	"net/http"
 	"os"
 	"os/exec"
@@ -130,6 +131,15 @@ func (c Cluster) Read(path string) string {
 	content, err := os.ReadFile(path)
 	c.Must(err)
 	return string(content)
+}
+
+// Listen opens a port that the nodes can reach.
+func (c Cluster) Listen() net.Listener {
+	c.Helper()
+	listener, err := net.Listen("tcp", gateway+":0")
+	c.Must(err)
+	c.Cleanup(func() { _ = listener.Close() })
+	return listener
 }
 
 // TempDir makes a folder that lasts as long as the lab.

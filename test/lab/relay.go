@@ -26,9 +26,7 @@ type link struct {
 // Relay starts one.
 func (c Cluster) Relay() *Relay {
 	c.Helper()
-	listener, err := net.Listen("tcp", gateway+":0")
-	c.Must(err)
-	c.Cleanup(func() { _ = listener.Close() })
+	listener := c.Listen()
 	r := &Relay{URL: "https://" + listener.Addr().String(), links: map[*link]bool{}}
 	go func() {
 		for {
