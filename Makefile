@@ -7,7 +7,7 @@ export GOFLAGS = -trimpath -buildvcs=false
 LAB = dist/lab/lab
 AS_ROOT = build/as-root.sh
 
-.PHONY: build quick test early-guest unit simulations simulation-test night-test deploy-test gate-test mutants lab-test vm-test vm-short-test newest-test lab-image lint demo modules image push bench soak fuzz dist manifests tools clean $(LAB)
+.PHONY: build quick test early-guest unit simulations simulation-test night-test deploy-test gate-test mutants lab-test vm-test vm-short-test release-test newest-test lab-image lint demo modules image push bench soak fuzz dist manifests tools clean $(LAB)
 
 build: ## dist/taintd
 	build/compile.sh dist/taintd
@@ -83,6 +83,11 @@ vm-test: tools ## every test in the virtual machine, on each Debian
 VM_TEST = go -C test test -count=1 -shuffle on -timeout 60m -v -tags '$(VM_TAGS)' $(TESTFLAGS)
 vm-short-test: ## those that make test runs
 	$(MAKE) vm-test DEBIAN=trixie VM_TAGS=
+
+release-test: lab-image dist ## the deb and the pushed chart, installed in the virtual machine
+	go -C test build -o ../dist/lab/push ./cmd/push
+	$(AS_ROOT) $(LAB) guest trixie
+	$(VM_TEST) -exec $(CURDIR)/$(AS_ROOT) ./release
 
 APISERVER ?= latest
 newest-test: ## the lab's tests on the newest API server, which is built from its Go module
