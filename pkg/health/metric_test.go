@@ -5,6 +5,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -42,6 +43,8 @@ var temperatures = map[string]string{
 	"<html>Sign in</html>":                                       "unknown/NoSeries",
 	"temp{zone=\"a\"} 1\ntemp{zone=\"a} 99\n":                    "unknown/ScrapeFailed",
 	"temp{zone=\"a\"} 1\ntemp{zone=\"a\"} hot\n":                 "unknown/ScrapeFailed",
+	`temp{zone""="a"} 1`:                                         "unknown/ScrapeFailed",
+	`temp{zo"ne"="a"} 1`:                                         "unknown/ScrapeFailed",
 	"temp{zone=\"a\"} 1\ntemp\n":                                 "unknown/ScrapeFailed",
 	"temp{zone=a} 1\ntemp{zone=\"a\"} 99\n":                      "firing/MetricCrossed",
 	"other{broken 1\ntemp{zone=\"a\"} 1\n":                       "ok/MetricOK",
@@ -146,11 +149,14 @@ func FuzzMetricPage(f *testing.F) {
 	})
 }
 
+// halfQuotedName finds a name such as zo"ne". The format has no such name, though expfmt takes it.
+var halfQuotedName = regexp.MustCompile(`^([^"]|"([^"\\]|\\.)*")*\w"`)
+
 // prometheusReads compares only untyped series whose name stands bare before their labels.
 func prometheusReads(page string) (all []string, ok bool) {
 	for line := range strings.Lines(page) {
 		line = strings.TrimLeft(line, blanks)
-		if strings.TrimSpace(line) != "" && !hasName([]byte(line), []string{"temp"}) {
+		if strings.TrimSpace(line) != "" && !hasName([]byte(line), []string{"temp"}) || halfQuotedName.MatchString(line) {
 			return nil, false
 		}
 	}
