@@ -1,5 +1,5 @@
 // Package release installs what make dist and make push hand to users, on a
-// virtual machine that has nothing else of the project.
+// virtual machine without the lab's copies of the command and the units.
 package release
 
 import (
