@@ -1,6 +1,9 @@
 package vm
 
-import "testing"
+import (
+	"strings"
+	"testing"
+)
 
 // runtimeData is one of the disk probe's default paths.
 const runtimeData = "/var/lib/containers"
@@ -37,8 +40,11 @@ func TestAGPUThatIsUnplugged(t *testing.T) {
 func TestAKernelFaultIsReadThroughSyslog(t *testing.T) {
 	m := use(t)
 	m.wantText(m.On("cat /proc/"+agentPID+"/status"), "Uid:\t65534\t65534", "CapPrm:\t0000000400000000")
-	if open := m.On("ls -l /proc/" + agentPID + "/fd | grep kmsg || :"); open != "" {
-		t.Fatalf("the agent has %s", open)
+	// ls fails if a probe closes a file meanwhile.
+	open := m.Until("ls -l /proc/" + agentPID + "/fd")
+	m.wantText(open, "socket:")
+	if strings.Contains(open, "kmsg") {
+		t.Fatalf("the agent has the kernel log's device open:\n%s", open)
 	}
 	m.wantText(m.On("cat /sys/kernel/security/lsm; echo; cat /sys/module/apparmor/parameters/enabled"), "apparmor", "\nY")
 
