@@ -114,13 +114,13 @@ func New(o Options) *Agent {
 		undone:       &undone{random: random},
 		checker:      newDryRunChecker(o.Config, o.ServerDryRun, random),
 		gates:        probe.NewGates(o.Config.Budgets, host),
-		reboots:      reboot.NewDriver(o.Cluster, o.ServerDryRun, o.Rebooter, o.NodeName),
+		reboots:      reboot.NewDriver(o.Cluster, o.ServerDryRun, o.Rebooter, o.NodeName, time.Now),
 		pauseWatcher: newPauseWatcher(o.Cluster, rand.New(rand.NewPCG(o.Seed, 3))),
 		drains:       drain.NewSet(o.Cluster, o.NodeName, o.Log),
 		conditions:   report.NewConditionWriter(o.Cluster, random),
 		reporter:     report.New(o.Config, o.Log, o.Metrics),
 	}
-	a.slots = slot.NewKeeper(o.Cluster, a.checkGates, len(o.Config.Budgets) > 0, random)
+	a.slots = slot.NewKeeper(o.Cluster, a.checkGates, len(o.Config.Budgets) > 0, random, time.Now)
 	a.stalls = probe.NewStallDetector(o.Config.Rules, o.Now, a.alarm)
 	for _, r := range o.Config.Rules {
 		a.probes[r.Name] = probe.NewRunner(r.Probe, r.Interval, host, a.stalls)

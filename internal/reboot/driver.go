@@ -22,6 +22,7 @@ type Driver struct {
 	serverDryRun drain.Store
 	rebooter     Rebooter
 	node         string
+	now          func() time.Time
 
 	view View
 	busy bool
@@ -33,8 +34,8 @@ type Driver struct {
 }
 
 // NewDriver does no I/O. The writes of serverDryRun must be dry runs.
-func NewDriver(store Store, serverDryRun drain.Store, rebooter Rebooter, node string) *Driver {
-	return &Driver{store: store, serverDryRun: serverDryRun, rebooter: rebooter, node: node, ledgerRetry: retry.Backoff{Last: again}}
+func NewDriver(store Store, serverDryRun drain.Store, rebooter Rebooter, node string, now func() time.Time) *Driver {
+	return &Driver{store: store, serverDryRun: serverDryRun, rebooter: rebooter, node: node, now: now, ledgerRetry: retry.Backoff{Last: again, Now: now}}
 }
 
 // View is what is known now.
@@ -46,7 +47,7 @@ func (d *Driver) Attended(tally state.Tally, err error) {
 	if err != nil {
 		d.view.Missing = err.Error()
 	} else if d.rooms.IsZero() {
-		d.rooms = time.Now() // an earlier process may have left some
+		d.rooms = d.now() // an earlier process may have left some
 	}
 }
 
@@ -127,7 +128,7 @@ func (d *Driver) giveRoomsBack(now time.Time) (job Job, wake time.Time) {
 	}
 	return func(ctx context.Context) Done {
 		if d.releaseRooms(ctx) != nil {
-			return Done{rooms: new(time.Now().Add(again))}
+			return Done{rooms: new(d.now().Add(again))}
 		}
 		return Done{rooms: &time.Time{}}
 	}, time.Time{}
@@ -148,12 +149,12 @@ func (d *Driver) preflight(ctx context.Context, o Order, hasRooms bool) (done Do
 	case found.Against != "" && hasRooms && d.releaseRooms(ctx) == nil:
 		done.rooms = &time.Time{}
 	case found.Against == "" && len(found.Rooms) > 0:
-		done.rooms = new(time.Now())
+		done.rooms = new(d.now())
 		if found.Against, err = d.takeRooms(ctx, o.Node, found.Rooms); err != nil {
-			*done.rooms = time.Now().Add(latestWrite)
+			*done.rooms = d.now().Add(latestWrite)
 		}
 	}
-	done.preflight = &Preflight{Drain: o.Drain, At: time.Now(), Against: found.Against, PassedOver: found.PassedOver}
+	done.preflight = &Preflight{Drain: o.Drain, At: d.now(), Against: found.Against, PassedOver: found.PassedOver}
 	var object *corev1.ConfigMap
 	if err == nil {
 		var pauseErr, guardErr error
@@ -200,7 +201,7 @@ func (d *Driver) Finish(done Done) {
 		_, d.view.Denied = errors.AsType[Refusal](done.err)
 		d.view.Refusal, d.view.Open = done.err.Error(), false
 	default:
-		d.view.Refusal, d.view.Denied, d.view.Open, d.view.Accepted = "", false, false, time.Now()
+		d.view.Refusal, d.view.Denied, d.view.Open, d.view.Accepted = "", false, false, d.now()
 		d.view.Rebooter.Accepted++
 	}
 }

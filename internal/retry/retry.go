@@ -19,6 +19,8 @@ import (
 // to 10 s, and is ready now.
 type Backoff struct {
 	First, Last time.Duration
+	// Now is nil for the real clock.
+	Now func() time.Time
 
 	steps wait.Backoff
 	until time.Time
@@ -52,10 +54,16 @@ func (b *Backoff) Record(err error, random *rand.Rand) {
 }
 
 // Postpone sets when the next attempt is due, and leaves the delay as it is.
-func (b *Backoff) Postpone(d time.Duration) { b.until = time.Now().Add(d) }
+func (b *Backoff) Postpone(d time.Duration) {
+	now := time.Now
+	if b.Now != nil {
+		now = b.Now
+	}
+	b.until = now().Add(d)
+}
 
 // Reset starts afresh.
-func (b *Backoff) Reset() { *b = Backoff{First: b.First, Last: b.Last} }
+func (b *Backoff) Reset() { *b = Backoff{First: b.First, Last: b.Last, Now: b.Now} }
 
 // Until is when the next attempt is due.
 func (b *Backoff) Until() time.Time { return b.until }

@@ -121,7 +121,7 @@ func (b Budget) counts(node *corev1.Node) bool {
 
 func (s Syncer) census(ctx context.Context, node *corev1.Node, c Census, v *View) error {
 	pool := c.Budget.Pool(node)
-	count := Count{StartID: c.StartID, Gated: c.Gated, Guarded: c.Guard != nil, Why: c.answer.closed, At: cmp.Or(c.answer.at, time.Now())}
+	count := Count{StartID: c.StartID, Gated: c.Gated, Guarded: c.Guard != nil, Why: c.answer.closed, At: cmp.Or(c.answer.at, s.Now())}
 	if count.Why != "" {
 		count.Gate, v.waits[pool] = outage.GateClosed, RetryAfter(0)
 	} else if err := s.countNodes(ctx, node, c, &count, v); err != nil {

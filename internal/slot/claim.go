@@ -28,14 +28,14 @@ type poolLeases struct {
 
 // retryAfter is shorter for a total while its queue moves fast, since each of its waiters keeps
 // a slot of its group idle. The waiter Lease's age tells that, alike to all of them.
-func (found poolLeases) retryAfter(b Budget, limit int) time.Duration {
+func (found poolLeases) retryAfter(b Budget, limit int, now time.Time) time.Duration {
 	most := RetryAfter(limit)
 	if !b.Overall {
 		return most
 	}
 	var waited time.Duration
 	if len(found.waiters) > 0 {
-		waited = time.Since(found.waiters[0].CreationTimestamp.Time).Abs()
+		waited = now.Sub(found.waiters[0].CreationTimestamp.Time).Abs()
 	}
 	return min(max(waited/4, most/10), most)
 }
@@ -83,12 +83,12 @@ func (s Syncer) claim(ctx context.Context, node *corev1.Node, c Claim, v *View) 
 		switch {
 		case c.Overflow:
 		case room <= 0:
-			v.refuse(pool, limit, found.retryAfter(c.Budget, limit))
+			v.refuse(pool, limit, found.retryAfter(c.Budget, limit, s.Now()))
 			return s.createWaiterLease(ctx, node, c.Budget, found, v)
 		case room == 1 && rivals && !waited:
 			// A newcomer leaves the last slot for as long as every waiter needs
 			// to ask once more. So a dead waiter's Lease blocks nobody.
-			v.refuse(pool, limit, 2*found.retryAfter(c.Budget, limit))
+			v.refuse(pool, limit, 2*found.retryAfter(c.Budget, limit, s.Now()))
 			return nil
 		}
 		created, err := s.Store.CreateLease(ctx, s.lease(node, c, found.slots, limit))

@@ -41,7 +41,7 @@ func (k *Keeper) AskGates(r Request, now time.Time) (jobs []GateJob) {
 		k.asking = append(slices.Clip(k.asking), name)
 		jobs = append(jobs, func(ctx context.Context) GateAnswer {
 			closed := k.gates(ctx, name, r.Node)
-			return GateAnswer{budget: name, closed: closed, at: time.Now()}
+			return GateAnswer{budget: name, closed: closed, at: k.now()}
 		})
 	}
 	return jobs

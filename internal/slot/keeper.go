@@ -23,6 +23,7 @@ type Keeper struct {
 	store  Store
 	gates  Gates
 	random *rand.Rand
+	now    func() time.Time
 	// budgeted is false if the configuration has no budget.
 	budgeted bool
 
@@ -42,15 +43,26 @@ type Keeper struct {
 }
 
 // NewKeeper does no I/O.
-func NewKeeper(store Store, gates Gates, budgeted bool, random *rand.Rand) *Keeper {
-	return &Keeper{store: store, gates: gates, random: random, budgeted: budgeted, askAt: map[Pool]time.Time{}, answers: map[string]GateAnswer{}}
+func NewKeeper(store Store, gates Gates, budgeted bool, random *rand.Rand, now func() time.Time) *Keeper {
+	return &Keeper{
+		store: store, gates: gates, random: random, now: now, budgeted: budgeted,
+		retry: retry.Backoff{Now: now}, askAt: map[Pool]time.Time{}, answers: map[string]GateAnswer{},
+	}
+}
+
+// Clone returns a Keeper that knows the same, and goes its own way from here.
+func (k *Keeper) Clone() *Keeper {
+	clone := *k
+	clone.askAt, clone.answers = maps.Clone(k.askAt), maps.Clone(k.answers)
+	clone.view.Full, clone.view.Counts = maps.Clone(k.view.Full), maps.Clone(k.view.Counts)
+	return &clone
 }
 
 // View is what is known now.
 func (k *Keeper) View() View { return k.view }
 
 // Doubt is for when another process may have asked for a slot.
-func (k *Keeper) Doubt() { k.touched = time.Now() }
+func (k *Keeper) Doubt() { k.touched = k.now() }
 
 // Forget drops the View, and what a Job that is under way will find.
 func (k *Keeper) Forget() {
@@ -109,7 +121,7 @@ func (k *Keeper) Start(r Request, now time.Time) (job *Job, wake time.Time) {
 	for _, c := range r.Censuses {
 		delete(k.answers, c.answer.budget)
 	}
-	syncer := Syncer{Store: k.store, IntN: rand.New(rand.NewPCG(k.random.Uint64(), 0)).IntN}
+	syncer := Syncer{Store: k.store, Now: k.now, IntN: rand.New(rand.NewPCG(k.random.Uint64(), 0)).IntN}
 	return &Job{syncer: syncer, request: r, view: k.view, epoch: k.epoch, began: now}, time.Time{}
 }
 
@@ -174,7 +186,7 @@ func (k *Keeper) Finish(d Done) error {
 		k.listed = d.job.began
 	}
 	for pool, wait := range d.view.waits {
-		k.askAt[pool] = time.Now().Add(retry.Jitter(wait, k.random))
+		k.askAt[pool] = k.now().Add(retry.Jitter(wait, k.random))
 	}
 	return d.err
 }

@@ -41,7 +41,7 @@ func TestOnlyATotalWhoseQueueMovesIsAskedOften(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			waiter := coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{CreationTimestamp: metav1.NewTime(time.Now().Add(-c.waited))}}
 			found := poolLeases{waiters: []coordinationv1.Lease{waiter}}
-			if got := found.retryAfter(Budget{Overall: c.overall}, c.limit); got != c.want {
+			if got := found.retryAfter(Budget{Overall: c.overall}, c.limit, time.Now()); got != c.want {
 				t.Errorf("%+v: it asks again after %s", c, got)
 			}
 		})

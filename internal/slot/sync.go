@@ -95,6 +95,7 @@ type Syncer struct {
 	Store Store
 	// IntN returns a random number in [0, n).
 	IntN func(n int) int
+	Now  func() time.Time
 }
 
 // Sync carries out a request, and returns the new view even on an error.

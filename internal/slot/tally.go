@@ -64,7 +64,7 @@ func (s Syncer) tally(ctx context.Context, node *corev1.Node, c Census, tier Bud
 	}
 	// There may be more holders than room. They would otherwise all start, see each other and all step back.
 	found, err := s.readPool(ctx, tier.Pool(node))
-	for _, name := range olderLeaseHolders(found.slots, node, time.Now()) {
+	for _, name := range olderLeaseHolders(found.slots, node, s.Now()) {
 		if t.unavailable[name] == "" {
 			t.taken[name] = true
 		}
@@ -131,8 +131,8 @@ func (s Syncer) limit(ctx context.Context, node *corev1.Node, b Budget, v *View)
 		return b.Limit(nodes), err
 	}
 	pool := b.Pool(node)
-	if time.Since(v.sizes[pool].at) >= sizeLasts {
-		size := groupSize{at: time.Now()}
+	if s.Now().Sub(v.sizes[pool].at) >= sizeLasts {
+		size := groupSize{at: s.Now()}
 		if err := s.Store.EachNode(ctx, b.peers(node), func(*corev1.Node) { size.nodes++ }); err != nil {
 			return 0, err
 		}
