@@ -23,7 +23,7 @@ func resetCommand() *cobra.Command {
 			return err
 		}
 		whom := "the agents on " + text.Count(len(nodes), "node")
-		err = fleet.Reset(cmd.Context(), c, nodes, *rule, func(done, total int, node, forgotten string) {
+		progress := func(done, total int, node, forgotten string) {
 			for line := range strings.Lines(forgotten) {
 				if total > 1 {
 					showProgress(cmd)(done, total, node, line)
@@ -32,7 +32,8 @@ func resetCommand() *cobra.Command {
 					say(cmd, line)
 				}
 			}
-		})
+		}
+		err = fleet.Reset{Client: c, Nodes: nodes, Rule: *rule, Progress: progress}.Run(cmd.Context())
 		if err == nil {
 			say(cmd, "asked "+whom+" to start afresh; a taint leaves once its rule has passed for clearAfter")
 		}

@@ -130,7 +130,7 @@ func (c Cleanup) liveAgents(ctx context.Context) (agents []string, err error) {
 
 // held is why a Node is left as it is, or "".
 func (c Cleanup) held(node *corev1.Node) string {
-	return heldBy(node, func(h hold) bool { return !c.Force && (h.requested() || h.rule == DefaultRule) })
+	return heldBy(node, time.Now(), func(h hold) bool { return !c.Force && (h.requested() || h.rule == DefaultRule) })
 }
 
 // refuse lists the nodes that were left as they are.

@@ -26,7 +26,7 @@ func (f *follower) requestLeft(node *corev1.Node, stored state.State) (left stri
 	if err != nil {
 		return "", err
 	}
-	request, open := openRequests(node)[f.Rule]
+	request, open := openRequests(node, time.Now())[f.Rule]
 	begun := open && stored.Begun(f.Rule, request, time.Now())
 	own, made := f.Requests[f.name]
 	if made {
@@ -72,7 +72,7 @@ func (f *follower) returnLeft(node *corev1.Node, stored state.State) string {
 	case stored.Version == 0 || down:
 		return "its Node is not Ready, or its agent has not reported"
 	}
-	if out := keptOut(node, ""); len(out) > 0 {
+	if out := keptOut(node, "", time.Now()); len(out) > 0 {
 		f.behind = "it stays out, since " + strings.Join(out, "; ")
 	}
 	return ""

@@ -35,9 +35,9 @@ type hold struct {
 func (h hold) requested() bool { return h.kind == byRequest || h.kind == byRebootRequest }
 
 // holdsOf returns those that a Node shows.
-func holdsOf(node *corev1.Node) (holds []hold) {
+func holdsOf(node *corev1.Node, now time.Time) (holds []hold) {
 	s, _ := state.Of(node) // without a state, only a request or a cordon shows
-	requests := liveRequests(node)
+	requests := liveRequests(node, now)
 	for _, name := range slices.Sorted(maps.Keys(requests)) {
 		kind := byRequest
 		if requests[name].Reboot != nil {
@@ -57,9 +57,9 @@ func holdsOf(node *corev1.Node) (holds []hold) {
 }
 
 // heldBy has the words of a Node's holds that matter, or is "".
-func heldBy(node *corev1.Node, matters func(hold) bool) string {
+func heldBy(node *corev1.Node, now time.Time, matters func(hold) bool) string {
 	var words []string
-	for _, h := range holdsOf(node) {
+	for _, h := range holdsOf(node, now) {
 		if matters(h) {
 			words = append(words, h.words)
 		}
@@ -74,21 +74,21 @@ func presentBoot(node *corev1.Node) state.Boot {
 }
 
 // openRequests has the scheduled ones too. It is empty if the requests are unreadable.
-func openRequests(node *corev1.Node) state.Requests {
+func openRequests(node *corev1.Node, now time.Time) state.Requests {
 	if all, _ := state.RequestsOf(node); len(all) == 0 {
 		return state.Requests{}
 	}
 	s, _ := state.Of(node) // without a state, no rule has another name
-	requests, _ := s.OpenRequests(node, presentBoot(node).ID, time.Now())
+	requests, _ := s.OpenRequests(node, presentBoot(node).ID, now)
 	return requests
 }
 
 // liveRequests are those of openRequests that have begun.
-func liveRequests(node *corev1.Node) state.Requests {
-	requests := openRequests(node)
+func liveRequests(node *corev1.Node, now time.Time) state.Requests {
+	requests := openRequests(node, now)
 	maps.DeleteFunc(requests, func(rule string, r state.Request) bool {
 		s, _ := state.Of(node)
-		return !s.Begun(rule, r, time.Now())
+		return !s.Begun(rule, r, now)
 	})
 	return requests
 }

@@ -42,32 +42,39 @@ func (o Override) checkRule() error {
 	return first
 }
 
-// Add keeps the note of an entry that is there, unless this one lasts longer, or names a node that was only one of many.
+// Add has the agents ignore the rule.
 func (o Override) Add(ctx context.Context, note state.Note) error {
 	if err := o.checkRule(); err != nil {
 		return err
 	}
+	return o.edit(ctx, func(node *corev1.Node) (string, error) { return o.AddOn(node, note, time.Now()) })
+}
+
+// AddOn is Add for one Node in memory, and says what it did. It keeps the note of an entry that
+// is there, unless the new note lasts longer, or names a node that was only one of many.
+func (o Override) AddOn(node *corev1.Node, note state.Note, now time.Time) (what string, err error) {
+	if err := dropEndedIgnores(node, now); err != nil {
+		return "", err
+	}
 	if note.Scope = state.Named; o.Wide {
 		note.Scope = state.Wide
 	}
-	return o.edit(ctx, func(node *corev1.Node) (string, error) {
-		entries, note := o.entries(node), note
-		if len(entries) == 0 {
-			if held := heldBy(node, o.wouldEnd); held != "" && o.Wide && !o.Force {
-				return "passed over, since " + held + nameOrForce, nil
-			}
-			return "ignores " + o.Rule + until(note), state.SetIgnored(node, o.Rule, &note)
+	entries := o.entries(node, now)
+	if len(entries) == 0 {
+		if held := heldBy(node, now, o.wouldEnd); held != "" && o.Wide && !o.Force {
+			return "passed over, since " + held + nameOrForce, nil
 		}
-		old := state.IgnoreNote(node, entries, time.Now())
-		extends := outlasts(note, old) && (!o.Wide || o.Force || old.Scope == state.Wide)
-		if !extends && (o.Wide || old.Scope != state.Wide) {
-			return "already ignores " + o.Rule + until(old), nil
-		}
-		if !extends {
-			note.Until = old.Until
-		}
-		return "ignores " + o.Rule + until(note), state.SetIgnored(node, entries[0], &note)
-	})
+		return "ignores " + o.Rule + until(note), state.SetIgnored(node, o.Rule, &note)
+	}
+	old := state.IgnoreNote(node, entries, now)
+	extends := outlasts(note, old) && (!o.Wide || o.Force || old.Scope == state.Wide)
+	if !extends && (o.Wide || old.Scope != state.Wide) {
+		return "already ignores " + o.Rule + until(old), nil
+	}
+	if !extends {
+		note.Until = old.Until
+	}
+	return "ignores " + o.Rule + until(note), state.SetIgnored(node, entries[0], &note)
 }
 
 // wouldEnd reports whether ignoring the rule gives back what a person has. Any other rule that is
@@ -98,13 +105,9 @@ func (o Override) Undo(ctx context.Context) error {
 	}
 	shared := map[string]int{}
 	for _, node := range o.Nodes {
-		if entries := o.entries(node); len(entries) > 0 {
+		if entries := o.entries(node, time.Now()); len(entries) > 0 {
 			shared[state.IgnoreNote(node, entries, time.Now()).String()]++
 		}
-	}
-	// A note that does not say so is from a wide command, or from kubectl, if several Nodes have it.
-	ofOneNode := func(note state.Note) bool {
-		return o.Wide && !o.Force && (note.Scope == state.Named || note.Scope == "" && shared[note.String()] < 2)
 	}
 	if err := checkAll(o.Nodes, func(node *corev1.Node) error {
 		all := state.IgnoreNote(node, []string{state.AllRules}, time.Now())
@@ -115,43 +118,56 @@ func (o Override) Undo(ctx context.Context) error {
 	}); err != nil {
 		return err
 	}
-	return o.edit(ctx, func(node *corev1.Node) (what string, err error) {
-		entries := o.entries(node)
-		if note := state.IgnoreNote(node, entries, time.Now()); len(entries) > 0 && ofOneNode(note) {
-			return "passed over, since it has an override of its own, " + note.String() + nameOrForce, nil
-		}
-		what = "did not ignore " + o.Rule
-		for _, entry := range entries {
-			what, err = "no longer ignores "+o.Rule, errors.Join(err, state.SetIgnored(node, entry, nil))
-		}
-		if state.IgnoresOf(node).Has(state.AllRules) {
-			what += " by name, and still ignores every rule"
-		}
-		return what, err
-	})
+	return o.edit(ctx, func(node *corev1.Node) (string, error) { return o.UndoOn(node, shared, time.Now()) })
 }
 
-// edit first tidies away the entries that have ended.
+// UndoOn is Undo for one Node in memory, and says what it did. shared counts the selected Nodes that have each note.
+func (o Override) UndoOn(node *corev1.Node, shared map[string]int, now time.Time) (what string, err error) {
+	if err := dropEndedIgnores(node, now); err != nil {
+		return "", err
+	}
+	entries := o.entries(node, now)
+	note := state.IgnoreNote(node, entries, now)
+	// A note with no scope is from a wide command, or from kubectl, if several Nodes have it.
+	ofOneNode := note.Scope == state.Named || note.Scope == "" && shared[note.String()] < 2
+	if len(entries) > 0 && ofOneNode && o.Wide && !o.Force {
+		return "passed over, since it has an override of its own, " + note.String() + nameOrForce, nil
+	}
+	what = "did not ignore " + o.Rule
+	for _, entry := range entries {
+		what, err = "no longer ignores "+o.Rule, errors.Join(err, state.SetIgnored(node, entry, nil))
+	}
+	if state.IgnoresOf(node).Has(state.AllRules) {
+		what += " by name, and still ignores every rule"
+	}
+	return what, err
+}
+
 func (o Override) edit(ctx context.Context, change func(*corev1.Node) (what string, err error)) error {
 	return editAll(ctx, o.Client, o.Nodes, o.Progress, func(node *corev1.Node) (string, bool, error) {
-		before, all := maps.Clone(node.Annotations), state.IgnoresOf(node)
-		live := all.At(time.Now())
-		for entry := range all {
-			if live.Has(entry) {
-				continue
-			}
-			if err := state.SetIgnored(node, entry, nil); err != nil {
-				return "", false, err
-			}
-		}
+		before := maps.Clone(node.Annotations)
 		what, err := change(node)
 		return what, !maps.Equal(before, node.Annotations), err
 	})
 }
 
+func dropEndedIgnores(node *corev1.Node, now time.Time) error {
+	all := state.IgnoresOf(node)
+	live := all.At(now)
+	for entry := range all {
+		if live.Has(entry) {
+			continue
+		}
+		if err := state.SetIgnored(node, entry, nil); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // entries are those of a Node's annotation that name the rule, also by a former name.
-func (o Override) entries(node *corev1.Node) []string {
+func (o Override) entries(node *corev1.Node, now time.Time) []string {
 	s, _ := state.Of(node) // without a state, the rule has no other name
-	ignores := state.IgnoresOf(node).At(time.Now())
+	ignores := state.IgnoresOf(node).At(now)
 	return slices.DeleteFunc(s.NamesOf(o.Rule), func(name string) bool { return !ignores.Has(name) })
 }

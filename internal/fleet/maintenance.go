@@ -42,8 +42,8 @@ type Maintenance struct {
 
 // Start changes no Node unless all can do as asked. It returns the request of each that it has not passed over.
 func (m Maintenance) Start(ctx context.Context) (made map[string]state.Request, err error) {
-	taken := slices.DeleteFunc(slices.Clone(m.Nodes), func(node *corev1.Node) bool { return m.passesOver(node) != "" })
-	if err := checkAll(taken, m.check); err != nil {
+	taken := slices.DeleteFunc(slices.Clone(m.Nodes), func(node *corev1.Node) bool { return m.passesOver(node, time.Now()) != "" })
+	if err := checkAll(taken, func(node *corev1.Node) error { return m.check(node, time.Now()) }); err != nil {
 		return nil, err
 	}
 	unbudgeted := 0
@@ -65,19 +65,34 @@ func (m Maintenance) Start(ctx context.Context) (made map[string]state.Request, 
 	made = map[string]state.Request{}
 	return made, editAll(ctx, m.Client, m.Nodes, m.Progress, func(node *corev1.Node) (string, bool, error) {
 		delete(made, node.Name)
-		if why := m.passesOver(node); why != "" {
-			return "passed over, since " + why + "; name the node if you mean it", false, nil
+		what, request, err := m.StartOn(node, time.Now())
+		if request == nil {
+			return what, false, err
 		}
-		replaced := openRequests(node)[m.Rule]
-		request, err := m.put(node)
-		made[node.Name] = request
-		return m.describe(replaced, around.obstacles(node, m.Rule, request)), true, err
+		made[node.Name] = *request
+		if obstacles := around.obstacles(node, m.Rule, *request); len(obstacles) > 0 {
+			what += "; it waits, since " + strings.Join(obstacles, "; ")
+		}
+		return what, true, nil
 	})
 }
 
+// StartOn is Start for one Node in memory. It says what it did, and returns no request if it has passed over the Node.
+func (m Maintenance) StartOn(node *corev1.Node, now time.Time) (what string, made *state.Request, err error) {
+	if why := m.passesOver(node, now); why != "" {
+		return "passed over, since " + why + "; name the node if you mean it", nil, nil
+	}
+	replaced := openRequests(node, now)[m.Rule]
+	request, err := m.put(node, now)
+	if err != nil {
+		return "", nil, err
+	}
+	return m.describe(replaced), &request, nil
+}
+
 // put makes the request on a Node in memory.
-func (m Maintenance) put(node *corev1.Node) (state.Request, error) {
-	if err := m.check(node); err != nil {
+func (m Maintenance) put(node *corev1.Node, now time.Time) (state.Request, error) {
+	if err := m.check(node, now); err != nil {
 		return state.Request{}, err
 	}
 	s, _ := state.Of(node) // check has read it
@@ -85,12 +100,12 @@ func (m Maintenance) put(node *corev1.Node) (state.Request, error) {
 	if m.Reboot {
 		request.Reboot = new(presentBoot(node))
 	}
-	requests := openRequests(node)
+	requests := openRequests(node, now)
 	requests[m.Rule] = request
 	return request, requests.Store(node)
 }
 
-func (m Maintenance) describe(replaced state.Request, obstacles []string) string {
+func (m Maintenance) describe(replaced state.Request) string {
 	what := "requested " + m.Rule
 	if !m.From.IsZero() {
 		what = "scheduled " + m.Rule
@@ -101,26 +116,23 @@ func (m Maintenance) describe(replaced state.Request, obstacles []string) string
 	if replaced.From.After(m.Note.At) && !replaced.From.Equal(m.From) {
 		what += ", in place of the request for " + stamp(replaced.From)
 	}
-	if len(obstacles) > 0 {
-		what += "; it waits, since " + strings.Join(obstacles, "; ")
-	}
 	return what
 }
 
 // passesOver is why a wide start leaves a Node alone, or "".
-func (m Maintenance) passesOver(node *corev1.Node) string {
+func (m Maintenance) passesOver(node *corev1.Node, now time.Time) string {
 	if !m.Wide {
 		return ""
 	}
-	if other, requested := openRequests(node)[m.Rule]; requested && other.By != m.Note.By {
+	if other, requested := openRequests(node, now)[m.Rule]; requested && other.By != m.Note.By {
 		return m.Rule + " is requested " + other.String()
 	}
-	return heldBy(node, func(h hold) bool {
+	return heldBy(node, now, func(h hold) bool {
 		return m.Reboot && h.kind != byRebootRequest || !m.From.IsZero() && h.requested() && h.rule == m.Rule
 	})
 }
 
-func (m Maintenance) check(node *corev1.Node) error {
+func (m Maintenance) check(node *corev1.Node, now time.Time) error {
 	s, err := agentState(node)
 	if err != nil {
 		return err
@@ -131,13 +143,13 @@ func (m Maintenance) check(node *corev1.Node) error {
 	if _, err := state.RequestsOf(node); err != nil {
 		return fmt.Errorf("node %s: %w", node.Name, err)
 	}
-	other, requested := openRequests(node)[m.Rule]
+	other, requested := openRequests(node, now)[m.Rule]
 	switch {
 	case cannotTaint(s, m.Rule) != "":
 		return refusal(node, cannotTaint(s, m.Rule))
-	case state.IgnoresOf(node).At(retry.Later(m.From, time.Now())).Cover(s.NamesOf(m.Rule)):
+	case state.IgnoresOf(node).At(retry.Later(m.From, now)).Cover(s.NamesOf(m.Rule)):
 		return refusal(node, fmt.Sprintf("its annotation %s names rule %s", state.IgnoreAnnotation, m.Rule))
-	case requested && !m.From.IsZero() && s.Begun(m.Rule, other, time.Now()):
+	case requested && !m.From.IsZero() && s.Begun(m.Rule, other, now):
 		return refusal(node, fmt.Sprintf("it is already requested %s; a later request would give it back meanwhile, so stop that one first", other.Note))
 	case requested && other.By != m.Note.By && !m.Force:
 		return refusal(node, fmt.Sprintf("it is already requested %s; add --force to replace that", other.Note))

@@ -16,24 +16,36 @@ import (
 	"github.com/taintd/taintd/internal/text"
 )
 
-// Reset asks the Nodes' agents to forget what one rule remembers, or all rules if rule is
-// empty. Progress gets that in words, a line for each. The state stays the agent's to write.
-func Reset(ctx context.Context, c *cluster.Client, nodes []*corev1.Node, rule string, progress Progress) error {
-	if err := checkAll(nodes, func(node *corev1.Node) error {
+// Reset asks some Nodes' agents to forget what a rule remembers. The state stays the agent's to write.
+type Reset struct {
+	Client *cluster.Client
+	Nodes  []*corev1.Node
+	// Rule is "" for all rules.
+	Rule string
+	// Progress gets what is forgotten in words, a line for each.
+	Progress Progress
+}
+
+// Run changes no Node unless all know the rule.
+func (r Reset) Run(ctx context.Context) error {
+	if err := checkAll(r.Nodes, func(node *corev1.Node) error {
 		stored, err := agentState(node)
-		if err == nil && rule != "" {
-			err = checkRule(node, stored, rule)
+		if err == nil && r.Rule != "" {
+			err = checkRule(node, stored, r.Rule)
 		}
 		return err
 	}); err != nil {
 		return err
 	}
-	return editAll(ctx, c, nodes, progress, func(node *corev1.Node) (string, bool, error) {
-		stored, err := agentState(node)
-		token := time.Now().UTC().Format(time.RFC3339Nano)
-		metav1.SetMetaDataAnnotation(&node.ObjectMeta, state.ResetAnnotation, state.WithResetToken(node.Annotations[state.ResetAnnotation], rule, token))
-		return remembered(stored, rule), true, err
-	})
+	return editAll(ctx, r.Client, r.Nodes, r.Progress, func(node *corev1.Node) (string, bool, error) { return r.RunOn(node, time.Now()) })
+}
+
+// RunOn is Run for one Node in memory. It says what it did.
+func (r Reset) RunOn(node *corev1.Node, now time.Time) (what string, changed bool, err error) {
+	stored, err := agentState(node)
+	token := now.UTC().Format(time.RFC3339Nano)
+	metav1.SetMetaDataAnnotation(&node.ObjectMeta, state.ResetAnnotation, state.WithResetToken(node.Annotations[state.ResetAnnotation], r.Rule, token))
+	return remembered(stored, r.Rule), true, err
 }
 
 func remembered(s state.State, rule string) string {

@@ -182,7 +182,7 @@ func (s *Status) add(node *corev1.Node) state.State {
 	if _, err := state.RequestsOf(node); err != nil {
 		s.Problems = append(s.Problems, Problem{Node: node.Name, Message: err.Error()})
 	}
-	requests := openRequests(node)
+	requests := openRequests(node, time.Now())
 	for _, name := range slices.Sorted(maps.Keys(requests)) {
 		r, list := requests[name], &s.Scheduled
 		if stored.Begun(name, r, time.Now()) {

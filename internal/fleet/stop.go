@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -28,15 +29,9 @@ func (m Maintenance) Stop(ctx context.Context) (stopped []string, err error) {
 	}
 	passedOver := map[string]bool{}
 	err = editAll(ctx, m.Client, m.Nodes, m.Progress, func(node *corev1.Node) (string, bool, error) {
-		why := m.leavesAlone(node)
-		if passedOver[node.Name] = why != ""; why != "" {
-			return "passed over, since " + why + "; name the node if you mean it", false, nil
-		}
 		before := maps.Clone(node.Annotations)
-		what, err := m.end(node)
-		if out := keptOut(node, m.Rule); len(out) > 0 {
-			what += "; it stays out, since " + strings.Join(out, "; ")
-		}
+		what, passed, err := m.StopOn(node, time.Now())
+		passedOver[node.Name] = passed
 		return what, !maps.Equal(before, node.Annotations), err
 	})
 	for _, node := range m.Nodes {
@@ -47,10 +42,22 @@ func (m Maintenance) Stop(ctx context.Context) (stopped []string, err error) {
 	return stopped, err
 }
 
+// StopOn is Stop for one Node in memory. It says what it did.
+func (m Maintenance) StopOn(node *corev1.Node, now time.Time) (what string, passedOver bool, err error) {
+	if why := m.leavesAlone(node, now); why != "" {
+		return "passed over, since " + why + "; name the node if you mean it", true, nil
+	}
+	what, err = m.end(node, now)
+	if out := keptOut(node, m.Rule, now); len(out) > 0 {
+		what += "; it stays out, since " + strings.Join(out, "; ")
+	}
+	return what, false, err
+}
+
 // leavesAlone is why a wide stop passes over a Node, or "".
-func (m Maintenance) leavesAlone(node *corev1.Node) string {
+func (m Maintenance) leavesAlone(node *corev1.Node, now time.Time) string {
 	s, _ := state.Of(node) // without a state, the rule has no other name
-	request, requested := openRequests(node)[s.Present(m.Rule)]
+	request, requested := openRequests(node, now)[s.Present(m.Rule)]
 	switch _, err := state.RequestsOf(node); {
 	case m.Wide && err != nil:
 		return "its request is unreadable, and may be somebody else's"
@@ -62,9 +69,9 @@ func (m Maintenance) leavesAlone(node *corev1.Node) string {
 }
 
 // end takes the request off a Node in memory, and says what it did.
-func (m Maintenance) end(node *corev1.Node) (what string, err error) {
+func (m Maintenance) end(node *corev1.Node, now time.Time) (what string, err error) {
 	s, _ := state.Of(node)
-	name, requests := s.Present(m.Rule), openRequests(node)
+	name, requests := s.Present(m.Rule), openRequests(node, now)
 	request, requested := requests[name]
 	switch _, unreadable := state.RequestsOf(node); {
 	case requested:
@@ -80,10 +87,10 @@ func (m Maintenance) end(node *corev1.Node) (what string, err error) {
 }
 
 // keptOut is all that keeps a Node out of service once a rule's request has ended, each with the way to end it.
-func keptOut(node *corev1.Node, stopped string) (all []string) {
+func keptOut(node *corev1.Node, stopped string, now time.Time) (all []string) {
 	s, _ := state.Of(node)
 	conditions, named := state.Conditions(node), map[string]bool{}
-	for _, h := range holdsOf(node) {
+	for _, h := range holdsOf(node, now) {
 		switch named[h.rule] = true; {
 		case h.requested():
 			all = append(all, fmt.Sprintf("%s (end that with --rule %s)", h.words, h.rule))

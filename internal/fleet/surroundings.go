@@ -60,7 +60,7 @@ func (a surroundings) obstacles(node *corev1.Node, rule string, r state.Request)
 	case a.agents != nil && !a.agents[node.Name].running:
 		all = append(all, "no agent runs there")
 	}
-	if held := heldBy(node, func(h hold) bool { return h.kind != byRebootRequest }); held != "" && r.Reboot != nil {
+	if held := heldBy(node, time.Now(), func(h hold) bool { return h.kind != byRebootRequest }); held != "" && r.Reboot != nil {
 		all = append(all, held)
 	}
 	return all
@@ -75,8 +75,8 @@ func (m Maintenance) tryForAnAgent(ctx context.Context, node *corev1.Node) error
 	var before state.Requests
 	store := &cluster.Annotator{Client: m.Client}
 	node, err := cluster.EditNode(ctx, store, node, func(next *corev1.Node) (changed bool, err error) {
-		before = openRequests(next)
-		request, err = m.put(next)
+		before = openRequests(next, time.Now())
+		request, err = m.put(next, time.Now())
 		return true, err
 	})
 	if err != nil {
