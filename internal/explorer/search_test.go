@@ -1,0 +1,155 @@
+package explorer
+
+import (
+	"flag"
+	"maps"
+	"math/rand/v2"
+	"os"
+	"runtime/debug"
+	"slices"
+	"sync"
+	"testing"
+
+	"github.com/taintd/taintd/internal/model"
+)
+
+var (
+	depth  = flag.Int("depth", 2, "the longest sequence of events from a stage")
+	states = flag.Int("states", 600, "the most states to visit from the stages of one rule, or 0 for no bound")
+	racers = flag.Int("racers", 2, "the most nodes whose calls are interleaved")
+	seed   = flag.Uint64("seed", 1, "picks the order within one depth, and so what a bound leaves out")
+)
+
+func TestMain(m *testing.M) {
+	// Little stays alive, so by default a third of the time would go to collections.
+	debug.SetGCPercent(1000)
+	os.Exit(m.Run())
+}
+
+// search is the exploration from the stages of one rule.
+type search struct {
+	setup model.Setup
+	// seen are the states that it has visited, and calm those that are known to calm down.
+	seen, calm map[uint64]bool
+	steps      int
+	// faults has the shortest sequence that breaks each law.
+	faults map[string][]model.Event
+}
+
+// step is an event that is still to be tried, after a sequence that has been.
+type step struct {
+	after []model.Event
+	// kill is nil for every event that is possible there. Otherwise it is the one to try with each kill among its writes.
+	kill   *model.Event
+	writes int
+}
+
+// explore goes breadth first. A kill counts as an event of its own. It reports whether the bound has left nothing out.
+func (s *search) explore(level []step, depth, bound int) (complete bool) {
+	random := rand.New(rand.NewPCG(*seed, 0))
+	for left := depth; left > 0; left-- {
+		var next []step
+		random.Shuffle(len(level), func(i, j int) { level[i], level[j] = level[j], level[i] })
+		for _, st := range level {
+			if bound > 0 && len(s.seen) >= bound {
+				return false
+			}
+			found := s.take(st)
+			if left > 1 {
+				next = append(next, found...)
+			}
+		}
+		level = next
+	}
+	return true
+}
+
+func (s *search) take(st step) (next []step) {
+	from := replay(s.setup, st.after)
+	if from.Broken != "" {
+		s.note(from, st.after)
+		return nil
+	}
+	var events []model.Event
+	if st.kill == nil {
+		events = from.Events()
+	}
+	for writes := range st.writes {
+		events = append(events, st.kill.Killed(writes))
+	}
+	for _, e := range events {
+		w, path := from.Clone(), append(slices.Clip(st.after), e)
+		writes := w.Do(e)
+		if s.steps++; w.Broken != "" {
+			s.note(w, path)
+			continue
+		}
+		if st.kill == nil && writes > 0 {
+			// A long wait at a closed gate repeats its writes.
+			const mostKills = 12
+			next = append(next, step{after: st.after, kill: &e, writes: min(writes, mostKills)})
+		}
+		if fingerprint := w.Fingerprint(); !s.seen[fingerprint] {
+			s.seen[fingerprint] = true
+			next = append(next, step{after: path})
+			s.calmDown(w, path)
+		}
+	}
+	return next
+}
+
+func (s *search) calmDown(w *model.World, path []model.Event) {
+	if w.Calm(s.calm); w.Broken != "" {
+		calm, _ := w.Parse("all calms down")
+		s.note(w, append(slices.Clip(path), calm))
+	}
+}
+
+func (s *search) note(w *model.World, path []model.Event) {
+	if shortest, known := s.faults[w.Broken]; !known || len(path) < len(shortest) {
+		s.faults[w.Broken] = path
+	}
+}
+
+// totals add up the searches of one test.
+type totals struct {
+	sync.Mutex
+	starts, steps, states, cutShort int
+}
+
+func TestEverySequenceOfEventsKeepsTheLaws(t *testing.T) {
+	var all totals
+	t.Cleanup(func() {
+		t.Logf("%d starts, %d steps, %d states; the bound cut %d searches short", all.starts, all.steps, all.states, all.cutShort)
+	})
+	for _, example := range shippedExamples(t) {
+		workers := model.Setup{Example: example, Nodes: 2}
+		for _, rule := range model.New(workers).Draining() {
+			t.Run(example+"/"+rule, func(t *testing.T) { exploreRule(t, workers, rule, &all) })
+			t.Run(example+"/"+rule+"/control plane", func(t *testing.T) {
+				exploreRule(t, model.Setup{Example: example, Nodes: 2, ControlPlane: 1}, rule, &all)
+			})
+		}
+	}
+}
+
+func exploreRule(t *testing.T, setup model.Setup, rule string, all *totals) {
+	t.Parallel()
+	starts := startsOf(t, setup, rule)
+	var level []step
+	for _, stage := range slices.Sorted(maps.Keys(starts)) {
+		level = append(level, step{after: starts[stage]})
+	}
+	s := search{setup: setup, seen: map[uint64]bool{}, calm: map[uint64]bool{}, faults: map[string][]model.Event{}}
+	complete := s.explore(level, *depth, *states)
+	for _, broken := range slices.Sorted(maps.Keys(s.faults)) {
+		t.Errorf("%s\n%s", broken, model.Source(setup, s.faults[broken]))
+	}
+	t.Logf("%d steps and %d states, from the stages %q", s.steps, len(s.seen), slices.Sorted(maps.Keys(starts)))
+	all.Lock()
+	defer all.Unlock()
+	all.starts, all.steps, all.states = all.starts+len(starts), all.steps+s.steps, all.states+len(s.seen)
+	if !complete {
+		all.cutShort++
+	}
+}

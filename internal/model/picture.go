@@ -1,0 +1,62 @@
+package model
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/taintd/taintd/internal/outage"
+	"github.com/taintd/taintd/internal/state"
+)
+
+// Stage is where a rule has n1.
+func (w *World) Stage(id string) outage.Stage {
+	if o, planned := w.nodes[0].agent.outcomes[w.rules.nameOf(id)]; planned {
+		return o.Stage
+	}
+	return outage.InService
+}
+
+// Picture is what a timeline asserts. For each node it has the rules that are not quiet, with their stages
+// and reasons, and then what the Node has and the host does.
+func (w *World) Picture() string {
+	var all []string
+	for _, n := range w.nodes {
+		if parts := n.picture(); len(parts) > 0 && n.index > 0 {
+			all = append(all, n.name+": "+strings.Join(parts, ", "))
+		} else if len(parts) > 0 {
+			all = append(all, strings.Join(parts, ", "))
+		}
+	}
+	return strings.Join(all, "; ")
+}
+
+var quietReasons = []string{"", "ok", "NotRetired", "NotRequested"}
+
+func (n *node) picture() (parts []string) {
+	for _, id := range n.w.rules.ids {
+		stage, reason := outage.InService, n.condition(id).Reason
+		if n.agent != nil && n.agent.outcomes[n.w.rules.nameOf(id)].Stage != "" {
+			stage = n.agent.outcomes[n.w.rules.nameOf(id)].Stage
+		}
+		if stage != outage.InService || !slices.Contains(quietReasons, reason) {
+			parts = append(parts, id+" "+string(stage)+"/"+reason)
+		}
+	}
+	count, _ := faults(n.stored())
+	for _, has := range []struct {
+		word string
+		is   bool
+	}{
+		{"tainted", slices.ContainsFunc(n.object.Spec.Taints, hard)},
+		{"cordoned", n.object.Spec.Unschedulable},
+		{"going down", n.goingDown},
+		{"not Ready", !state.Ready(n.object)},
+		{"faults=" + fmt.Sprint(count), count > 0},
+	} {
+		if has.is {
+			parts = append(parts, has.word)
+		}
+	}
+	return parts
+}
