@@ -10,7 +10,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/taintd/taintd/test/lab"
-	"github.com/taintd/taintd/test/tools"
 )
 
 // quartet is four faulty nodes of one rack under a budget of 2. Its rule, its
@@ -30,16 +29,15 @@ func ownRule(name, budget, fields string) string {
 func ownTaint(name string) string     { return "taintd.io/" + name + ":NoSchedule" }
 func ownSoftTaint(name string) string { return "taintd.io/" + name + ":PreferNoSchedule" }
 
-func startQuartet(t *testing.T, name, binary string) *quartet {
+func startQuartet(t *testing.T, name string) *quartet {
 	t.Helper()
 	q := &quartet{Cluster: suite.Use(t), t: t, name: name}
 	q.history = lab.Record[corev1.Node](q.Cluster, "/api/v1/nodes?labelSelector=fleet="+name)
 	for i := range 4 {
 		h := newHost(t, fmt.Sprintf(`{"fleet": %q, "rack": "r"}`, name), "{}")
-		h.binary, h.witnessed = binary, true
+		h.witnessed = true
 		h.put("/fault", "")
 		h.start(ownRule(name, name, "maxNodes: 2"))
-		h.binary = lab.Binary()
 		if i < 2 {
 			h.wantTaints(ownTaint(name))
 			q.holders = append(q.holders, h)
@@ -122,7 +120,7 @@ func (q *quartet) wantAtMostTwo() {
 
 func TestABudgetOutlivesItsLeases(t *testing.T) {
 	t.Parallel()
-	q := startQuartet(t, "deleted", lab.Binary())
+	q := startQuartet(t, "deleted")
 	q.deleteLeases()
 	q.wantWaitersStopped("deleted")
 
@@ -145,7 +143,7 @@ func TestABudgetOutlivesItsNameAndItsGrouping(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			q, rules := startQuartet(t, name, lab.Binary()), ownRule(name, next.budget, next.fields)
+			q, rules := startQuartet(t, name), ownRule(name, next.budget, next.fields)
 			q.waiters.restart(rules)
 			q.wantWaitersStopped(next.budget)
 			q.wantAFreedSlotTaken(rules)
@@ -155,25 +153,17 @@ func TestABudgetOutlivesItsNameAndItsGrouping(t *testing.T) {
 
 func TestABudgetOutlivesAReinstall(t *testing.T) {
 	t.Parallel()
-	before := map[string]string{"reinstalled": lab.Binary()}
-	for _, release := range tools.Releases {
-		before["from-"+string(release)] = release.Binary()
-	}
-	for name, binary := range before {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			q := startQuartet(t, name, binary)
-			q.reinstall()
-			q.wantWaitersStopped(name)
-			q.wantAFreedSlotTaken(ownRule(name, name, "maxNodes: 2"))
-		})
-	}
+	const name = "reinstalled"
+	q := startQuartet(t, name)
+	q.reinstall()
+	q.wantWaitersStopped(name)
+	q.wantAFreedSlotTaken(ownRule(name, name, "maxNodes: 2"))
 }
 
 // It fills the cluster, so it runs alone.
 func TestALargeClusterIsCountedByItsMarks(t *testing.T) {
 	addManyNodes(suite.Use(t), 510, "{}")
-	q := startQuartet(t, "marked", lab.Binary())
+	q := startQuartet(t, "marked")
 	p := q.waiters[0].proxy()
 	q.reinstall()
 	q.wantWaitersStopped("marked")

@@ -7,7 +7,6 @@ import (
 	"testing"
 
 	"github.com/taintd/taintd/test/lab"
-	"github.com/taintd/taintd/test/tools"
 )
 
 const diskLogRule = "\n- {name: disk-log, kernelLog: {presets: [disk]}, interval: 50ms, clearAfter: 1h, taint: " + fault + "}"
@@ -42,35 +41,16 @@ func TestFactsStayWithTheProbeThatFoundThem(t *testing.T) {
 	}
 }
 
-func TestARuleThatWasThereBeforeInheritsNoFactsFromARelease(t *testing.T) {
+func TestARenamedRuleKeepsItsFacts(t *testing.T) {
 	h := parallelHost(t)
-	h.binary = tools.Releases[0].Binary()
 	h.logAnXid(logRule + diskLogRule)
 	h.wantCondition("disk-log", "False/KernelLogOK")
-	h.binary = lab.Binary()
-	h.restart(diskLogRule)
-	h.wantTaints()
-}
-
-func TestARenamedRuleKeepsItsFacts(t *testing.T) {
-	t.Parallel()
-	for _, first := range []string{"this tree", "a release"} {
-		t.Run(first, func(t *testing.T) {
-			h := parallelHost(t)
-			if first == "a release" {
-				h.binary = tools.Releases[0].Binary()
-			}
-			h.logAnXid(logRule + diskLogRule)
-			h.wantCondition("disk-log", "False/KernelLogOK")
-			h.kernelLog(calm) // from here on, only the Node knows of the fault
-			history := h.RecordNode(h.name)
-			h.binary = lab.Binary()
-			h.restart(renamed(logRule) + diskLogRule)
-			h.wantCondition("new-log", "True/GPUXid")
-			h.wantCondition("disk-log", "False/KernelLogOK")
-			h.wantHistory(history, fault)
-		})
-	}
+	h.kernelLog(calm) // from here on, only the Node knows of the fault
+	history := h.RecordNode(h.name)
+	h.restart(renamed(logRule) + diskLogRule)
+	h.wantCondition("new-log", "True/GPUXid")
+	h.wantCondition("disk-log", "False/KernelLogOK")
+	h.wantHistory(history, fault)
 }
 
 func TestARenamedRuleKeepsItsGPUCount(t *testing.T) {

@@ -41,6 +41,17 @@ func install(c lab.Cluster, manifest string) {
 	c.AwaitPolicy()
 }
 
+// useManifests installs those of a tree for the rest of the test.
+func useManifests(c lab.Cluster, path func(string) string) {
+	c.Helper()
+	c.Kubectl("apply", "-f", path("deploy/drain.yaml"))
+	install(c, path("deploy/daemonset.yaml"))
+	c.Cleanup(func() {
+		c.Kubectl("delete", "--ignore-not-found", "-f", "deploy/drain.yaml")
+		install(c, tools.Path("deploy/daemonset.yaml"))
+	})
+}
+
 const (
 	maintenance = "maintenance=true:NoExecute"
 	fault       = "taintd.io/fault=yes:NoSchedule"

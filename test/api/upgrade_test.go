@@ -4,7 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
-	"strings"
+	"slices"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
@@ -13,82 +13,139 @@ import (
 	"github.com/taintd/taintd/test/tools"
 )
 
-const (
-	gpuFault = "taintd.io/gpu:NoSchedule"
-	logFault = "taintd.io/log:NoSchedule"
+const stagedRules = `
+- {name: health, file: {path: /sick}}
+- {name: work, file: {path: /work}, severity: info, taint: taintd.io/work:NoSchedule, cordon: true, drain: true, reboot: true, budget: staged}
+- {name: halted, file: {path: /halted}, taint: taintd.io/halted:NoSchedule, drain: true, budget: staged}
+- {name: asked, file: {path: /asked}, taint: taintd.io/asked:NoSchedule, drain: true, budget: staged}
+budgets: {staged: {maxNodes: 1, per: stage, settle: 1h, holdWhile: [{file: {path: /freeze}}]}}`
 
-	upgradeRules = `
-- {name: fault, file: {path: /fault}, taint: ` + fault + `, label: hardware=bad, cordon: true, drain: true, budget: upgrade}
-- {name: gpu, gpu: {}, interval: 50ms, taint: ` + gpuFault + `}
-- {name: log, kernelLog: {}, interval: 50ms, taint: ` + logFault + `}
-budgets: {upgrade: {maxNodes: 1}}`
-)
-
-// upgrade is three nodes that go back and forth between a release and this tree.
-type upgrade struct {
-	// holder has the one slot and all three faults, and waiter wants the slot.
-	// repaired is reset whenever its agent is down.
-	holder, waiter, repaired *host
-	release                  tools.Release
-	logged                   int
+// staged is a node that a release has left in one stage of an outage.
+type staged struct {
+	*machine
+	rule, condition string
 }
 
-// They replace the policies, so they run alone.
-func TestUpgradesAndRollbacksLoseNothing(t *testing.T) {
-	for _, release := range tools.Releases {
-		t.Run(string(release), func(t *testing.T) { testUpgrade(t, release) })
-	}
-}
-
-// useManifests installs those of a tree for the rest of the test.
-func useManifests(c lab.Cluster, path func(string) string) {
-	c.Helper()
-	c.Kubectl("apply", "-f", path("deploy/drain.yaml"))
-	install(c, path("deploy/daemonset.yaml"))
-	c.Cleanup(func() {
-		c.Kubectl("delete", "--ignore-not-found", "-f", "deploy/drain.yaml")
-		install(c, tools.Path("deploy/daemonset.yaml"))
-	})
-}
-
-func testUpgrade(t *testing.T, release tools.Release) {
-	u := &upgrade{holder: soleHost(t), waiter: soleHost(t), repaired: soleHost(t), release: release}
-	c := u.holder.Cluster
+// It replaces the policies and pauses, so it runs alone.
+func TestAnUpgradeInEveryStageLosesNothingAndRepeatsNothing(t *testing.T) {
+	c, release := suite.Use(t), tools.LastRelease()
 	useManifests(c, release.Path)
-	u.breakNodes()
-	before, slot := c.Node(u.holder.name), c.Slots("upgrade")[0].UID
-	holderHistory, waiterHistory := c.RecordNode(u.holder.name), c.RecordNode(u.waiter.name)
-
-	for _, step := range []struct {
-		name, binary string
-		manifests    func(string) string
-	}{
-		{"the upgrade", lab.Binary(), tools.Path},
-		{"the old image under the new manifest", release.Binary(), tools.Path},
-		{"the rollback", release.Binary(), release.Path},
-		{"the second upgrade", lab.Binary(), tools.Path},
-	} {
-		t.Log(step.name)
-		useManifests(c, step.manifests)
-		u.replaceAgents(step.binary)
-		u.runOldCommands()
-		if slots := c.Slots("upgrade"); len(slots) != 1 || slots[0].UID != slot {
-			t.Fatalf("the slots are now %v", slots)
-		}
+	c.Cleanup(func() { c.Request(lab.AdminToken, http.MethodDelete, pausePath, "") })
+	nodes := leaveInEveryStage(t, release)
+	slots, before := slotUIDs(c), map[string]string{}
+	histories := map[string]*lab.History[corev1.Node]{}
+	for stage, n := range nodes {
+		n.agent.Kill()
+		n.put("/freeze", "") // what has passed the gate does not ask it again
+		before[stage], histories[stage] = past(c, c.Node(n.name)), c.RecordNode(n.name)
 	}
 
-	for _, node := range c.NodeHistory(holderHistory, u.holder.name) {
-		if got, want := essence(c, node), essence(c, before); got != want {
-			t.Fatalf("version %s of the Node has\n%s\nwant\n%s", node.ResourceVersion, got, want)
+	useManifests(c, tools.Path)
+	for _, n := range nodes {
+		n.binary, n.witnessed = lab.Binary(), true
+		n.launch()
+		n.waitRoute("/readyz", http.StatusOK, "")
+		n.catchUp()
+	}
+	if asked := nodes["rebooting"].requests.Load(); asked != 1 {
+		t.Errorf("the host that is on its way down was asked %d times", asked)
+	}
+	for stage, n := range nodes {
+		n.wantCondition(n.rule, n.condition)
+		for _, version := range c.NodeHistory(histories[stage], n.name) {
+			if got := past(c, version); got != before[stage] {
+				t.Fatalf("the node that was %s has\n%s\nand had\n%s", stage, got, before[stage])
+			}
 		}
 	}
-	u.waiter.wantHistory(waiterHistory, softFault)
-	u.repairNodes()
+	if now := slotUIDs(c); !slices.Equal(now, slots) {
+		t.Errorf("the slots were %v, and are %v", slots, now)
+	}
+	goOnFromEveryStage(t, nodes)
 }
 
-// essence is what no version of a node in mid-fault may lose. It reads the
-// state as the first release wrote it.
-func essence(c lab.Cluster, node *corev1.Node) string {
+func leaveInEveryStage(t *testing.T, release tools.Release) map[string]staged {
+	nodes := map[string]staged{}
+	add := func(stage, group, rule, condition string, lead func(*machine)) {
+		m := machineOn(newHost(t, fmt.Sprintf(`{"stage": %q}`, group), "{}"), stagedRules)
+		m.binary = release.Binary()
+		m.startRebooter()
+		m.launch()
+		m.wantCondition("health", "False/FileMissing")
+		lead(m)
+		m.wantCondition(rule, condition)
+		nodes[stage] = staged{m, rule, condition}
+	}
+	work := func(m *machine) { m.put("/work", "") }
+	reboot := func(m *machine) {
+		work(m)
+		m.awaitRequest()
+		m.agent.Kill()
+		m.drop("/work")
+		m.restart()
+		m.wantCondition("work", "False/Settling")
+	}
+	add("draining", "a", "work", "True/DrainBlocked", func(m *machine) {
+		m.addGuardedPod()
+		work(m)
+	})
+	add("waiting", "a", "work", "True/BudgetExhausted", work)
+	add("settling", "b", "work", "False/Settling", reboot)
+	add("sick", "c", "work", "False/NotSettled", func(m *machine) {
+		reboot(m)
+		m.put("/sick", "")
+		m.wantCondition("health", "True/FileExists")
+	})
+	add("paused", "d", "halted", "True/Paused", func(m *machine) {
+		m.addGuardedPod()
+		m.put("/halted", "")
+		m.wantCondition("halted", "True/DrainBlocked")
+		m.Run(m.Command(release.Binary(), "pause", "halted", "--reason", "x"))
+	})
+	add("requested", "e", "asked", "True/Drained", func(m *machine) {
+		m.Run(m.Command(release.Binary(), "maintenance", "start", m.name, "--rule", "asked", "--reason", "x"))
+	})
+	add("rebooting", "f", "work", "True/Rebooting", func(m *machine) {
+		work(m)
+		m.awaitRequest()
+	})
+	return nodes
+}
+
+func goOnFromEveryStage(t *testing.T, nodes map[string]staged) {
+	nodes["draining"].Kubectl("delete", "pdb", nodes["draining"].name, nodes["paused"].name)
+	nodes["draining"].wantEvicted("guarded")
+	nodes["paused"].wantEvicted()
+	nodes["paused"].taintd(0, "resume halted")
+	nodes["paused"].wantEvicted("guarded")
+
+	nodes["sick"].wantTaints("taintd.io/work:PreferNoSchedule")
+	nodes["sick"].drop("/sick")
+	nodes["requested"].taintd(0, "maintenance stop NODE --rule asked")
+	nodes["rebooting"].agent.Kill()
+	nodes["rebooting"].drop("/work")
+	nodes["rebooting"].restart()
+	for stage, boots := range map[string]int{"settling": 1, "sick": 1, "rebooting": 1, "requested": 0} {
+		n := nodes[stage]
+		n.wantCondition(n.rule, "False/Settling")
+		n.wantTaints()
+		if n.boots != boots || n.asked.Load() {
+			t.Errorf("the node that was %s has had %d reboots, and asks for another: %t", stage, n.boots, n.asked.Load())
+		}
+	}
+}
+
+func slotUIDs(c lab.Cluster) (uids []string) {
+	for _, lease := range c.Slots("staged") {
+		uids = append(uids, string(lease.UID))
+	}
+	slices.Sort(uids)
+	return uids
+}
+
+// past is what no version of a Node may lose in an upgrade.
+func past(c lab.Cluster, node *corev1.Node) string {
+	type entry struct{ At, Rule, Step, What string }
 	var stored struct {
 		Version int
 		Taints  []struct {
@@ -102,77 +159,16 @@ func essence(c lab.Cluster, node *corev1.Node) string {
 			Facts               map[string]string
 		}
 		Released []string
+		Reboot   struct{ Boot, At string }
+		Attempts []struct{ Boot, At string }
+		Settles  []struct {
+			Rule, Taint, Since string
+			Well               []string
+		}
+		History []entry
 	}
 	c.Must(json.Unmarshal([]byte(node.Annotations[stateKey]), &stored))
+	stored.History = slices.DeleteFunc(stored.History, func(e entry) bool { return e.Rule == "witness" })
 	delete(stored.Rules, "witness")
-	return fmt.Sprintf("taints %s, label %s, cordon %t, state %+v", lab.Taints(node), node.Labels["hardware"], node.Spec.Unschedulable, stored)
-}
-
-func (u *upgrade) hosts() []*host { return []*host{u.waiter, u.repaired, u.holder} }
-
-func (u *upgrade) breakNodes() {
-	for _, h := range u.hosts() {
-		h.binary = u.release.Binary()
-		h.put(bootID, "first")
-		h.kernelLog(calm)
-		h.addGPUs(2)
-		h.start(upgradeRules)
-		h.wantCondition("gpu", "False/GPUsOK")
-	}
-	u.holder.put("/fault", "")
-	u.holder.removeGPU(1)
-	u.holder.kernelLog(xid(2))
-	u.holder.wantTaints(fault, gpuFault, logFault)
-	u.holder.wantCondition("fault", "True/Drained")
-	u.holder.kernelLog(calm) // from here on, only the Node knows of the fault
-	u.waiter.put("/fault", "")
-	u.waiter.wantCondition("fault", "True/BudgetExhausted")
-}
-
-// replaceAgents leaves a reset pending on one node, and expects the next agent
-// to carry it out.
-func (u *upgrade) replaceAgents(binary string) {
-	r := u.repaired
-	u.logged++
-	r.kernelLog(xid(u.logged))
-	r.wantTaints(logFault)
-	for _, h := range u.hosts() {
-		h.agent.Kill()
-	}
-	wantText(r.t, r.Run(r.Command(u.release.Binary(), "reset", r.name, "--rule", "log")), "rule log forgets fault: GPU 0000:3b:00")
-	for _, h := range u.hosts() {
-		h.binary = binary
-		h.start(upgradeRules)
-	}
-	r.wantTaints()
-	u.holder.waitRoute("/status", http.StatusOK, "1 of 2 GPUs are usable")
-	u.holder.waitRoute("/status", http.StatusOK, "reported Xid 79")
-	u.holder.WaitMetric(u.holder.address, "taintd_budget_slot_held", 1)
-	u.waiter.waitRoute("/status", http.StatusOK, `"state":"held"`)
-}
-
-func (u *upgrade) runOldCommands() {
-	h, old := u.holder, u.release.Binary()
-	h.Run(h.Command(old, "wait", h.name, "--rule", "fault", "--for", "drained", "--timeout", "1m"))
-	h.Run(h.Command(old, "wait", u.repaired.name, "--rule", "log", "--for", "clear", "--timeout", "1m"))
-	code, output := h.Try(h.Command(old, "wait", u.waiter.name, "--rule", "fault", "--for", "tainted", "--timeout", "500ms"))
-	if code != 1 || !strings.Contains(output, "rule fault is held") {
-		h.t.Errorf("the old wait for a held node: exit %d, %s", code, output)
-	}
-	status := strings.Join(strings.Fields(h.Run(h.Command(old, "status"))), " ")
-	wantText(h.t, status, h.name+" fault firing "+fault, h.name+" gpu firing "+gpuFault, u.waiter.name+" fault held "+softFault, "1/1")
-}
-
-// repairNodes shows that this tree's agent owns all that the release set.
-func (u *upgrade) repairNodes() {
-	h := u.holder
-	h.drop("/fault")
-	h.Run(h.Command(u.release.Binary(), "reset", h.name))
-	h.wantTaints()
-	if node := h.Node(h.name); len(node.Labels) > 0 || node.Spec.Unschedulable {
-		h.t.Errorf("the node keeps %v and %v", node.Labels, node.Spec)
-	}
-	u.waiter.wantTaints(fault)
-	u.waiter.drop("/fault")
-	h.WaitSlots("upgrade", 0)
+	return fmt.Sprintf("taints %s, cordon %t, state %+v", lab.Taints(node), node.Spec.Unschedulable, stored)
 }

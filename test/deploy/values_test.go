@@ -126,13 +126,14 @@ func TestWhatAReleaseAcceptsStillRenders(t *testing.T) {
 			configs = append(configs, k.write("taintd.yaml", typed))
 		}
 		for _, config := range configs {
-			k.run(exec.Command(release.Binary(), "validate", "--config", config))
+			k.run(exec.Command(tools.LastRelease().Binary(), "validate", "--config", config))
 			validate := exec.Command(tools.Path("dist/taintd"), "validate", "--config", "-")
 			validate.Stdin = strings.NewReader(k.run(k.template("--set-file", "config="+config)))
 			k.run(validate)
 		}
 		// CHANGELOG.md names the one default that has changed.
-		if with, without := k.run(k.template("-f", release.Path("deploy/chart/values.yaml"))), k.run(k.template("--set", "maxUnavailable=1")); with != without {
+		same := []string{"--set", "maxUnavailable=1"}
+		if with, without := k.run(k.template(append(same, "-f", release.Path("deploy/chart/values.yaml"))...)), k.run(k.template(same...)); with != without {
 			t.Errorf("the values of release %s change what is rendered", release)
 		}
 	}

@@ -7,9 +7,11 @@ import (
 	"path/filepath"
 )
 
-// Releases are the commits that users may run, oldest first. The tests hold
-// this tree against each of them.
-var Releases = []Release{"22ab1a3", "f216b5e"}
+// Releases are the commits that users may run, oldest first. internal/model/testdata has what each has stored.
+var Releases = []Release{"22ab1a3", "f216b5e", "3e3fec7"}
+
+// LastRelease is the one from which the tests upgrade. The earlier ones are only unpacked.
+func LastRelease() Release { return Releases[len(Releases)-1] }
 
 // Release is a commit of this project.
 type Release string
@@ -22,8 +24,8 @@ func (r Release) Path(name string) string {
 // Binary is the release's taintd.
 func (r Release) Binary() string { return r.Path("dist/taintd") }
 
-// build unpacks the release from git history, and builds it.
-func (r Release) build() error {
+// unpack takes the release's tree from git history.
+func (r Release) unpack() error {
 	dir := r.Path("")
 	return once(dir, func() error {
 		if err := os.MkdirAll(dir, 0o755); err != nil {
@@ -33,9 +35,13 @@ func (r Release) build() error {
 		if err := Run(exec.Command("git", "-C", Root(), "archive", "-o", archive, string(r))); err != nil {
 			return fmt.Errorf("release %s is not in this clone; run git fetch --unshallow: %w", r, err)
 		}
-		if err := Run(exec.Command("tar", "-xf", archive, "-C", dir)); err != nil {
-			return err
-		}
-		return Run(exec.Command("make", "-C", dir, "build", "VERSION="+string(r)))
+		return Run(exec.Command("tar", "-xf", archive, "-C", dir))
 	})
+}
+
+func (r Release) build() error {
+	if err := r.unpack(); err != nil {
+		return err
+	}
+	return once(r.Path("dist"), func() error { return Run(exec.Command("make", "-C", r.Path(""), "build", "VERSION="+string(r))) })
 }

@@ -119,11 +119,14 @@ func Fetch(lab bool) error {
 		if s.EC2Mock, err = Program("ec2-metadata-mock"); err != nil {
 			return err
 		}
-		s.Beside = cmp.Or(Release(os.Getenv("TAINTD_BESIDE")), Releases[len(Releases)-1])
-		for _, release := range append([]Release{s.Beside}, Releases...) {
-			if err := release.build(); err != nil {
+		s.Beside = cmp.Or(Release(os.Getenv("TAINTD_BESIDE")), LastRelease())
+		for _, release := range Releases {
+			if err := release.unpack(); err != nil {
 				return err
 			}
+		}
+		if err := errors.Join(s.Beside.build(), LastRelease().build()); err != nil {
+			return err
 		}
 	}
 	content, err := json.MarshalIndent(s, "", "  ")

@@ -17,7 +17,7 @@ func benchCost() {
 	c := lab.Start(lab.Console{}, lab.Options{Bare: true})
 	c.Kubectl("apply", "-f", "deploy/daemonset.yaml")
 	c.AwaitPolicy()
-	last := tools.Releases[len(tools.Releases)-1]
+	last := tools.LastRelease()
 	binaries, theirs := []string{lab.Binary(), last.Binary()}, fmt.Sprintf("the same for release %s", last)
 
 	idle := idleWithRules(c, binaries)

@@ -37,7 +37,7 @@ func benchKernel() {
 		mkdir -p /mnt/syslog /mnt/faulty; mount --rbind / /mnt/syslog; mount --make-rprivate /mnt/syslog; mount --bind /dev/null /mnt/syslog/dev/kmsg
 		truncate -s 16M /faulty.img; mkfs.ext4 -q /faulty.img; mount -o loop,errors=continue /faulty.img /mnt/faulty
 		echo 0 >/sys/fs/ext4/loop0/err_ratelimit_interval_ms`)
-	last := tools.Releases[len(tools.Releases)-1]
+	last := tools.LastRelease()
 	v.Put("/usr/local/bin/release", c.Read(last.Binary()))
 	v.Put("/etc/log.yaml", logRule)
 	var agents []*guestAgent

@@ -24,7 +24,7 @@ func benchLog() {
 	const size, turns = 64 << 20, 5
 	c := lab.Cluster{T: lab.Console{}}
 	config := c.Write(c.TempDir()+"/taintd.yaml", "apiVersion: taintd.io/v1\nkind: Config\nrules: [{name: log, kernelLog: {}}]\n")
-	last := tools.Releases[len(tools.Releases)-1]
+	last := tools.LastRelease()
 	for _, log := range []struct{ what, text string }{
 		{"a real boot's log", c.Read(tools.Path("pkg/health/testdata/kernel-logs/healthy-boot.kmsg"))},
 		{"near misses only", nearMisses},

@@ -36,7 +36,7 @@ func benchMemory() {
 	c := lab.Start(lab.Console{}, lab.Options{Bare: true})
 	c.Kubectl("apply", "-f", "deploy/daemonset.yaml", "-f", "deploy/drain.yaml")
 	c.AwaitPolicy()
-	last := tools.Releases[len(tools.Releases)-1]
+	last := tools.LastRelease()
 	for i, load := range []struct {
 		what string
 		peak func(*bareAgent) float64

@@ -18,7 +18,7 @@ import (
 func benchRelease() {
 	c := lab.Start(lab.Console{}, lab.Options{})
 	c.AddNodes("n1", "n2")
-	last := tools.Releases[len(tools.Releases)-1]
+	last := tools.LastRelease()
 	first, second := connect(c, "n1"), connect(c, "n2")
 	var floor, ours, theirs samples
 	for half := range 2 {
