@@ -217,7 +217,7 @@ func (a *Agent) receive(m message) (news bool) {
 // routine reports whether a rule's check has left the last plan as good as a new one.
 func (a *Agent) routine(name string, before rule.Life) bool {
 	outcome, planned := a.outcomes[name]
-	return planned && outcome.Stage == outage.InService && a.lives[name].Repeats(before) && time.Since(a.planned) < planLasts
+	return planned && outcome.Stage == outage.InService && outcome.Shown == outage.InService && a.lives[name].Repeats(before) && time.Since(a.planned) < planLasts
 }
 
 func (a *Agent) noticeStall() (stalled bool) {

@@ -80,8 +80,8 @@ func (r *RuleStatus) takePods(list pods.List) {
 	switch {
 	case len(list.Left) > 0:
 		r.Stage, r.Doing = outage.Draining, "draining, "+text.Count(len(list.Left), "pod")+" left"
-	// A drained node may have another reason, such as the window that its reboot waits for.
-	case !r.record.Drain.Done.IsZero() && !r.record.Drain.Delayed && r.Reason != outage.DrainWaiting:
+	// The pod that the agent last saw may have come after the drain, and gone again.
+	case !r.record.Drain.Done.IsZero() && !r.record.Drain.Delayed && r.record.Drain.Emptied.IsZero():
 		r.Stage, r.Doing = outage.IsDrained, string(outage.IsDrained)
 	}
 	if r.Reason == outage.DrainBlocked {

@@ -215,7 +215,7 @@ func ruleStatus(node *corev1.Node, name string, stored state.State, c corev1.Nod
 	if t, stands := standing(node, record); stands && !slices.Contains(r.Taints, t.ToString()) {
 		r.Taints = append(r.Taints, t.ToString())
 	}
-	r.Stage = outage.StageOf(node, stored, name, r.Reason)
+	r.Stage = outage.FactsOf(node, &stored, name).Shown()
 	r.Retired = stored.Names[name].Retires() && record.Taint != "" && !record.Requested && !record.Verify.Owed()
 	switch {
 	case r.Reason == outage.Ignored:

@@ -179,7 +179,7 @@ func (n *node) checkStage(id string) {
 		return
 	}
 	empty := !n.workload.present && !n.stored().Rules[n.w.rules.nameOf(id)].Drain.Delayed
-	switch stage := o.Stage; {
+	switch stage := o.Shown; {
 	case stage == outage.Draining && empty:
 		n.w.fail("law 1: a node that is empty has the stage draining")
 	case stage == outage.IsDrained && !empty:

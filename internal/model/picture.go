@@ -1,6 +1,7 @@
 package model
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -11,10 +12,19 @@ import (
 
 // Stage is where a rule has n1.
 func (w *World) Stage(id string) outage.Stage {
-	if o, planned := w.nodes[0].agent.outcomes[w.rules.nameOf(id)]; planned {
+	return w.nodes[0].stage(id)
+}
+
+// stage is the one that the commands show, unless the planner has a closer name for it.
+func (n *node) stage(id string) outage.Stage {
+	if n.agent == nil {
+		return outage.InService
+	}
+	o := n.agent.outcomes[n.w.rules.nameOf(id)]
+	if o.Stage.Keeps() || o.Stage == outage.Yielded {
 		return o.Stage
 	}
-	return outage.InService
+	return cmp.Or(o.Shown, outage.InService)
 }
 
 // Picture is what a timeline asserts. For each node it has the rules that are not quiet, with their stages
@@ -35,10 +45,7 @@ var quietReasons = []string{"", "ok", "NotRetired", "NotRequested"}
 
 func (n *node) picture() (parts []string) {
 	for _, id := range n.w.rules.ids {
-		stage, reason := outage.InService, n.condition(id).Reason
-		if n.agent != nil && n.agent.outcomes[n.w.rules.nameOf(id)].Stage != "" {
-			stage = n.agent.outcomes[n.w.rules.nameOf(id)].Stage
-		}
+		stage, reason := n.stage(id), n.condition(id).Reason
 		if stage != outage.InService || !slices.Contains(quietReasons, reason) {
 			parts = append(parts, id+" "+string(stage)+"/"+reason)
 		}

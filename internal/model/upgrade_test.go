@@ -31,9 +31,9 @@ var upgrades = map[string]struct{ firing, want string }{
 	"settling":          {"", "work settling/Settling"},
 	"sick":              {"health", "health in service/firing, work settling/NotSettled"},
 	"room":              {"xid", "xid rebooting/Rebooting, tainted, cordoned, going down"},
-	"not-helped":        {"xid", "xid draining/RebootDidNotHelp, tainted, cordoned"},
+	"not-helped":        {"xid", "xid drained/RebootDidNotHelp, tainted, cordoned"},
 	"verify-failed":     {"", "xid verifying/VerifyFailed, tainted, cordoned"},
-	"retired":           {"gpu", "gpu in service/Retired, lemon drained/Drained, tainted, cordoned, faults=1"},
+	"retired":           {"gpu", "gpu yielded to a retirement/Retired, lemon drained/Drained, tainted, cordoned, faults=1"},
 	"parked":            {"", "parked drained/Drained, tainted, cordoned"},
 	"scheduled":         {"", "gpu in service/Ignored"},
 }

@@ -1,19 +1,10 @@
 package outage
 
-import (
-	"slices"
-
-	corev1 "k8s.io/api/core/v1"
-
-	"github.com/taintd/taintd/internal/state"
-	"github.com/taintd/taintd/pkg/taint"
-)
-
 // Stage is where a rule has its node. A rule passes over the stages that it does not ask for.
 //
 //	InService ─▶ Waiting ─▶ Starting ─▶ Tainted ─▶ Draining ⇄ Drained ─▶ Rebooting ─▶ Returning ─▶ Verifying ─▶ Settling ─▶ InService
 //
-// Giving up leads back to Waiting, a further attempt from Returning to Rebooting,
+// Giving up leads back to Waiting, a further attempt from Returning to Drained,
 // and a new fault from Verifying or Settling to Tainted.
 type Stage string
 
@@ -31,37 +22,145 @@ const (
 	IsSettling  Stage = "settling"
 )
 
-// StageOf derives a rule's stage from a Node and its state. It is never stored, so it cannot
-// outlast a taint that somebody has dropped. why is the rule's present reason, which
-// speaks for what only the agent sees: the pods and the host.
-func StageOf(node *corev1.Node, s state.State, rule string, why Reason) Stage {
-	record := s.Rules[rule]
-	onNode := func(t corev1.Taint) bool { return taint.Contains(node.Spec.Taints, t) }
-	switch granted := record.Taint != ""; {
-	case why == Settling || why == NotSettled:
-		return IsSettling
-	case !granted && record.Active() && (slices.ContainsFunc(s.TaintsOf(rule), onNode) || Reasons[why].Waiting != ""):
-		return Waiting
-	case !granted && record.Starting == "":
+// In these stages a rule does nothing of its own. The commands show each as one of those above.
+const (
+	// KeptForReboot is for a rule that would give the node back, but the host is going down or has yet to return.
+	KeptForReboot Stage = "kept for a reboot"
+	// KeptUntilWell is for a rule that would give the node back, but the node has not been well since its reboot.
+	KeptUntilWell Stage = "kept until well"
+	// KeptForPerson is for a node that waits for a person, under a rule that has changed meanwhile.
+	KeptForPerson Stage = "kept for a person"
+	// Yielded is for a rule that leaves the node to another, which has retired it.
+	Yielded Stage = "yielded to a retirement"
+)
+
+// Keeps reports whether a rule in this stage leaves all that it has on the Node as it is.
+func (s Stage) Keeps() bool { return s == KeptForReboot || s == KeptUntilWell || s == KeptForPerson }
+
+// Cause is whether a rule has a reason to have the node.
+type Cause int
+
+// The states of a cause.
+const (
+	// NoCause is also for a rule that is ignored, or does not select the node.
+	NoCause Cause = iota
+	// Deferred is for planned work that has given the node back, and will come for it again.
+	Deferred
+	Present
+)
+
+// Progress is how far a rule has come with its own taint.
+type Progress int
+
+// The steps to a taint.
+const (
+	NotAsked Progress = iota
+	// Announced means that the Node tells the others' censuses of a start.
+	Announced
+	// Granted means that the taint was allowed, and is missing from the Node.
+	Granted
+	Stands
+)
+
+// Host is where the node's one reboot has come to.
+type Host int
+
+// The states of a host.
+const (
+	Up Host = iota
+	GoingDown
+	// Booted lasts until the node is back.
+	Booted
+)
+
+// Facts are all that a stage is derived from. The agent has them from what it observes, and the commands from FactsOf.
+type Facts struct {
+	Cause Cause
+	// HasTaint is false for a rule that only reports.
+	HasTaint bool
+	Taint    Progress
+	// Drains is true for a rule that does so as it is configured now. HasDrained is
+	// true for one that has the node for a drain, also under an earlier configuration.
+	Drains, HasDrained bool
+	// MayEvict is true once the rule is admitted to its drain, and Empty while no pod is left.
+	MayEvict, Empty bool
+	Host            Host
+	OwesVerify      bool
+	// AwaitsWell is true from a reboot until the node is first well, and Settles from when the taint has gone.
+	AwaitsWell, Settles bool
+	// RuleChanged is true if a person has the node, and the rule can no longer do what that person asked.
+	RuleChanged bool
+	// Retired is true if another rule has retired the node in this rule's place.
+	Retired bool
+}
+
+// StageOf is the one derivation of a stage. A stage is never stored, so it cannot outlast a taint that somebody has dropped.
+func StageOf(f Facts) Stage {
+	wouldLetGo := f.Cause == NoCause || !f.Drains
+	switch {
+	case f.Retired:
+		return Yielded
+	case f.Host != Up && f.HasDrained && wouldLetGo:
+		return KeptForReboot
+	case f.AwaitsWell && f.Cause != Present:
+		return KeptUntilWell
+	case f.RuleChanged:
+		return KeptForPerson
+	case f.Cause == NoCause:
+		return f.afterTheCause()
+	case !f.HasTaint:
 		return InService
-	case why == Returning:
-		return IsReturning
-	case why == Rebooting:
-		return IsRebooting
-	case !slices.ContainsFunc(record.Granted(), onNode):
+	case f.Cause == Deferred || f.Taint == NotAsked:
+		return Waiting
+	case f.Taint == Announced:
 		return Starting
-	case record.Verify.Owed():
-		return IsVerifying
-	case why == Drained:
-		return IsDrained
-	case !slices.Contains(s.Can.Draining, rule) || !admittedToDrain(s, rule):
-		return Tainted
 	default:
-		return Draining
+		return f.withTheNode()
 	}
 }
 
-func admittedToDrain(s state.State, rule string) bool {
-	admission := s.AdmissionOf(rule)
-	return admission.Has(state.ActDrain) && admission.Has(state.ActBudget) == slices.Contains(s.Can.Budgeted, rule)
+func (f Facts) withTheNode() Stage {
+	switch {
+	case f.Drains && f.Host == Booted:
+		return IsReturning
+	case f.Drains && f.Host == GoingDown:
+		return IsRebooting
+	case f.Taint != Stands:
+		return Starting
+	case !f.Drains || !f.MayEvict:
+		return Tainted
+	case !f.Empty:
+		return Draining
+	default:
+		return IsDrained
+	}
+}
+
+func (f Facts) afterTheCause() Stage {
+	switch {
+	case f.OwesVerify:
+		return IsVerifying
+	case f.Settles:
+		return IsSettling
+	default:
+		return InService
+	}
+}
+
+// Shown is the stage as the commands print it.
+func (f Facts) Shown() Stage {
+	switch stage := StageOf(f); {
+	case stage == KeptForReboot && f.Host == Booted:
+		return IsReturning
+	case stage == KeptForReboot:
+		return IsRebooting
+	case stage == KeptUntilWell && f.Cause == NoCause:
+		return IsSettling
+	case stage == KeptUntilWell, stage == KeptForPerson:
+		return Tainted
+	case stage == Yielded:
+		return InService
+	default:
+		return stage
+	}
 }

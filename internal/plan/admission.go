@@ -16,114 +16,157 @@ import (
 const freshFor = 15 * time.Second
 
 // fresh reports whether a rule's verdict is, or else since when it is not.
-func (p pass) fresh(s subject) (is bool, stale time.Time) {
-	if stale = s.life.To.Add(freshFor); p.Now.Before(stale) {
+func (p *pass) fresh(r *ruleView) (is bool, stale time.Time) {
+	if stale = r.life.To.Add(freshFor); p.Now.Before(stale) {
 		return true, time.Time{}
 	}
 	return false, stale
 }
 
-// acts are all that a rule with a taint may do to the node.
-func (s subject) acts() []state.Act {
-	does := map[state.Act]bool{state.Act(s.Taint.Effect): true, state.ActDrain: s.Drain && !s.taintsFirst, state.ActReboot: s.reboots && !s.taintsFirst}
-	if s.EvictAfter != nil {
-		does[state.ActNoExecute] = true
-	}
-	return slices.DeleteFunc(slices.Clone(state.Acts), func(act state.Act) bool { return !does[act] })
+// admission is what a rule has been allowed to do in its present outage.
+type admission struct {
+	state.Admission
+	// missing are the acts that the rule is configured to do, and has yet to be admitted to.
+	missing []state.Act
 }
 
-// may reports whether a rule needs no further admission for an act.
-func (s subject) may(act state.Act) bool { return !slices.Contains(s.lacks, act) }
+// allows reports whether a rule needs no further admission for an act.
+func (a admission) allows(act state.Act) bool { return !slices.Contains(a.missing, act) }
 
-// carriedAdmission is as much of the stored one as holds under the present configuration.
-func (p pass) carriedAdmission(s subject) state.Admission {
-	a := p.State.AdmissionOf(s.Name)
-	a.At = p.past(a.At)
+func (a admission) incomplete() bool { return len(a.missing) > 0 }
+
+// configuredActs are all that a rule with a taint may do to the node, the mildest first.
+func (r *ruleView) configuredActs() (acts []state.Act) {
+	for _, act := range state.Acts {
+		does := act == state.Act(r.Taint.Effect)
+		switch act {
+		case state.ActDrain:
+			does = r.Drain && r.guard != guardAfterTaint
+		case state.ActReboot:
+			does = r.reboots && r.guard != guardAfterTaint
+		case state.ActNoExecute:
+			does = does || r.EvictAfter != nil
+		}
+		if does {
+			acts = append(acts, act)
+		}
+	}
+	return acts
+}
+
+// admissionOf is as much of the stored admission as holds under the present configuration.
+func (p *pass) admissionOf(r *ruleView) admission {
+	a := p.State.AdmissionOf(r.Name)
+	a.At = p.notAfterNow(a.At)
+	if r.Budget == nil {
+		a = a.Without(state.ActBudget)
+	}
 	// Pods may tolerate one key, and not another.
-	otherKey := slices.ContainsFunc(s.was.Granted(), func(t corev1.Taint) bool { return t.Key != s.Taint.Key })
-	a.Acts = slices.DeleteFunc(slices.Clone(a.Acts), func(act state.Act) bool {
-		return act == state.ActBudget && s.Budget == nil || act == state.ActNoExecute && otherKey
-	})
-	return a
-}
-
-// lacking are the acts for which a rule has yet to be admitted. What has been done needs no leave.
-func (p pass) lacking(s subject) []state.Act {
-	evicting := corev1.Taint{Key: s.Taint.Key, Effect: corev1.TaintEffectNoExecute}
-	_, escalated := p.ours(evicting)
-	done := map[state.Act]bool{
-		state.ActNoSchedule: p.stands(*s.Taint) || s.Budget != nil && s.Budget.KeepsPodsOff(p.Node, p.State),
-		state.ActNoExecute:  escalated || taint.Occupied([]corev1.Taint{*s.Taint}, evicting) && p.stands(evicting),
+	if slices.ContainsFunc(r.stored.Granted(), func(t corev1.Taint) bool { return t.Key != r.Taint.Key }) {
+		a = a.Without(state.ActNoExecute)
 	}
-	valid := s.Budget == nil || s.admission.Has(state.ActBudget)
-	return slices.DeleteFunc(s.acts(), func(act state.Act) bool { return done[act] || valid && s.admission.Has(act) })
+	return admission{a, p.missingActs(r, a)}
 }
 
-// admitting is a rule's way to its admission.
-type admitting struct {
-	// granted is true in the plan that stores it.
+func (p *pass) missingActs(r *ruleView, a state.Admission) []state.Act {
+	// An admission from before the rule had a budget has passed none.
+	valid := r.Budget == nil || a.Has(state.ActBudget)
+	return slices.DeleteFunc(r.configuredActs(), func(act state.Act) bool { return valid && a.Has(act) || p.isDone(r, act) })
+}
+
+// isDone reports whether the Node shows an act already, which then needs no leave.
+func (p *pass) isDone(r *ruleView, act state.Act) bool {
+	switch act {
+	case state.ActNoSchedule:
+		return p.stands(*r.Taint) || r.Budget != nil && r.Budget.KeepsPodsOff(p.Node, p.State)
+	case state.ActNoExecute:
+		evicting := corev1.Taint{Key: r.Taint.Key, Effect: corev1.TaintEffectNoExecute}
+		_, escalated := p.ownedOnNode(evicting)
+		return escalated || taint.Occupied([]corev1.Taint{*r.Taint}, evicting) && p.stands(evicting)
+	default:
+		return false
+	}
+}
+
+// entry is a rule's way to its admission.
+type entry struct {
+	// granted is true in the plan that stores the admission.
 	granted bool
 	// stale is when the verdict grew too old, if nothing else is in the way.
 	stale time.Time
-	// permit is the answer for the admission.
-	permit Permit
-	// in is the queue in which a rule waits whose node has a slot already, or that has no budget, or nil.
-	in    *config.Budget
-	queue queueing
+	// permit is the answer for the admission. It may be stricter than the rule's, which is for what has been admitted.
+	permit permit
+	// queue is where the rule asks if its node has a slot already, or if it has no budget and needs the guard. Otherwise it is nil.
+	queue *config.Budget
+	place slotQueue
 }
 
-// admit is for an active rule that has a taint. An ordinary start is an admission too.
-func (p pass) admit(s subject, permit Permit) admitting {
-	a, ready := admitting{permit: permit}, false
-	switch b := s.Budget; {
-	case len(s.lacks) == 0:
-	case b == nil && !s.needsGuard() || b != nil && !b.Stands(p.Node, p.State):
-		if s.started && permit.New() {
-			a.permit = p.permitStart(s)
-		}
-		ready = a.permit.New() && (b == nil || p.mayStart(b, need{gated: b.Gated(), guarded: s.needsGuard()}))
-	default:
-		waiter := s.waitingIn(cmp.Or(b, &p.Config.ControlPlane.Queue), p.State)
-		if a.in = waiter.Budget; permit.New() {
-			a.permit = p.permitStart(waiter)
-		}
-		a.queue = p.decideQueue(waiter, a.permit, tainting{})
-		ready = a.permit.New() && p.mayStart(a.in, a.queue.need) && (b == nil || p.stands(*s.Taint) || p.mayTaint(b))
+// askForAdmission is for an active rule that has a taint. An ordinary start is an admission too.
+func (p *pass) askForAdmission(r *ruleView) entry {
+	if !r.admission.incomplete() {
+		return entry{permit: r.permit}
 	}
+	ask := p.askWithTheStart
+	if p.needsAdmissionQueue(r) {
+		ask = p.askInTheQueue
+	}
+	e, ready := ask(r)
 	if !ready {
-		return a
+		return e
 	}
-	if a.granted, a.stale = p.fresh(s); a.granted {
-		return admitting{granted: true, permit: permit}
+	if e.granted, e.stale = p.fresh(r); e.granted {
+		return entry{granted: true, permit: r.permit}
 	}
-	return a
+	return e
 }
 
-// waitingIn returns the rule as it stands in its budget's admission queue: like one that has not started.
-// A person who asks more of a node that is admitted needs room, and no gate again, since a drain raises alerts of its own.
-func (s subject) waitingIn(b *config.Budget, stored state.State) subject {
-	r, queue := *s.Rule, *b
-	queue.Budget, r.Budget = b.AdmissionQueue(stored, s.lacks), &queue
-	s.Rule, s.started = &r, s.request != nil && s.admission.Has(state.ActBudget)
-	return s
+// needsAdmissionQueue is true if the rule's own claim and census would not decide: the node has its slot already, or the rule has no budget.
+func (p *pass) needsAdmissionQueue(r *ruleView) bool {
+	if r.Budget == nil {
+		return r.needsGuard(r.admission)
+	}
+	return r.Budget.Stands(p.Node, p.State)
 }
 
-// admitted returns the rule once it has been granted all its acts.
-func (p pass) admitted(s subject) subject {
-	acts := s.acts()
-	if s.Budget != nil {
+func (p *pass) askWithTheStart(r *ruleView) (e entry, ready bool) {
+	if e.permit = r.permit; r.started && r.permit.allows(mayStart) {
+		e.permit = p.permitStart(r, r.Budget)
+	}
+	if !e.permit.allows(mayStart) || r.Budget == nil {
+		return e, e.permit.allows(mayStart)
+	}
+	return e, p.mayStart(r.Budget, need{gated: r.Budget.Gated(), guarded: r.needsGuard(r.admission)})
+}
+
+func (p *pass) askInTheQueue(r *ruleView) (e entry, ready bool) {
+	queue := *cmp.Or(r.Budget, &p.Config.ControlPlane.Queue)
+	queue.Budget = queue.AdmissionQueue(p.State, r.admission.missing)
+	if e.queue, e.permit = &queue, r.permit; r.permit.allows(mayStart) {
+		e.permit = p.permitStart(r, e.queue)
+	}
+	// A person who asks more of a node that is admitted needs room, and no gate again, since a drain raises alerts of its own.
+	pastTheGates := r.request != nil && r.admission.Has(state.ActBudget)
+	e.place = p.askForSlot(r, r.admission, e.queue, e.permit, ownTaint{}, pastTheGates)
+	if !e.permit.allows(mayStart) || !p.mayStart(e.queue, e.place.need) {
+		return e, false
+	}
+	return e, r.Budget == nil || p.stands(*r.Taint) || p.mayTaint(r.Budget)
+}
+
+// grant returns the rule's admission once it has been given all its acts.
+func (p *pass) grant(r *ruleView) admission {
+	acts, before := r.configuredActs(), r.admission
+	if r.Budget != nil {
 		acts = append(acts, state.ActBudget)
 	}
-	if s.Budget == nil || s.admission.Has(state.ActBudget) {
-		acts = append(acts, s.admission.Acts...)
+	if r.Budget == nil || before.Has(state.ActBudget) {
+		acts = append(acts, before.Acts...)
 	}
-	if !s.may(state.ActDrain) {
-		s.admission.At = time.Time{}
+	// The drain's clocks count from the admission to the drain.
+	at := before.At
+	if at.IsZero() || !before.allows(state.ActDrain) {
+		at = p.stamp()
 	}
-	s.admission = state.Admission{
-		At:   cmp.Or(s.admission.At, p.stamp()),
-		Acts: slices.DeleteFunc(slices.Clone(state.Acts), func(act state.Act) bool { return !slices.Contains(acts, act) }),
-	}
-	s.lacks = nil
-	return s
+	acts = slices.DeleteFunc(slices.Clone(state.Acts), func(act state.Act) bool { return !slices.Contains(acts, act) })
+	return admission{Admission: state.Admission{At: at, Acts: acts}}
 }

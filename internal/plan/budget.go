@@ -24,25 +24,41 @@ type need struct {
 
 func (n need) plus(other need) need {
 	return need{
-		keeps: n.keeps || other.keeps, inUse: n.inUse || other.inUse, wants: n.wants || other.wants,
-		starts: n.starts || other.starts, gated: n.gated || other.gated, guarded: n.guarded || other.guarded,
+		keeps:   n.keeps || other.keeps,
+		inUse:   n.inUse || other.inUse,
+		wants:   n.wants || other.wants,
+		starts:  n.starts || other.starts,
+		gated:   n.gated || other.gated,
+		guarded: n.guarded || other.guarded,
 	}
 }
 
-// queueing is where a rule stands with its budget.
-type queueing struct {
+// answer is what a rule has heard about its turn.
+type answer int
+
+const (
+	// notAsked is also for a rule that has the node.
+	notAsked answer = iota
+	awaited
+	refused
+	// failed means that the claim has met an error, and is tried again.
+	failed
+)
+
+// slotQueue is where a rule stands with a budget.
+type slotQueue struct {
 	need
-	// awaiting is true while its claim has had no answer, and refused if the
-	// answer was no, or an error.
-	awaiting, refused bool
-	// starting is the taint that it announces to the others' censuses, or "".
-	starting string
+	answer answer
+	// announces is the taint of which the Node tells the others' censuses, or "".
+	announces string
 }
 
-// behind returns q with the answers of the admission queue, for a rule that waits there.
-func (q queueing) behind(a admitting) queueing {
-	if a.in != nil {
-		q.awaiting, q.refused, q.starting = a.queue.awaiting, a.queue.refused, a.queue.starting
+func (q slotQueue) refused() bool { return q.answer == refused || q.answer == failed }
+
+// behind returns q with the answer of the admission queue, for a rule that waits there.
+func (q slotQueue) behind(e entry) slotQueue {
+	if e.queue != nil {
+		q.answer, q.announces = e.place.answer, e.place.announces
 	}
 	return q
 }
@@ -51,10 +67,10 @@ func (q queueing) behind(a admitting) queueing {
 const gateAnswerLasts = time.Minute
 
 // usable returns the Leases of a budget's group that may back a taint, best first.
-func (p pass) usable(b *config.Budget) []slot.Slot { return p.usableIn(b, b.Budget) }
+func (p *pass) usable(b *config.Budget) []slot.Slot { return p.usableIn(b, b.Budget) }
 
 // usableIn is usable for any tier of the budget.
-func (p pass) usableIn(b *config.Budget, tier slot.Budget) []slot.Slot {
+func (p *pass) usableIn(b *config.Budget, tier slot.Budget) []slot.Slot {
 	if len(p.View.Slots) == 0 {
 		return nil
 	}
@@ -64,7 +80,8 @@ func (p pass) usableIn(b *config.Budget, tier slot.Budget) []slot.Slot {
 	})
 	pool := tier.Pool(p.Node)
 	slots := slices.DeleteFunc(slices.Clone(p.View.Slots), func(s slot.Slot) bool {
-		return s.Pool != pool || slices.Contains(p.State.Released, s.UID) || s.Overflow && !stood
+		admitsNothing := s.Overflow && !stood
+		return s.Pool != pool || slices.Contains(p.State.Released, s.UID) || admitsNothing
 	})
 	// Numbers sort before "over". Overlapping agents thus keep the same Lease.
 	slices.SortFunc(slots, func(a, b slot.Slot) int { return cmp.Compare(a.Name, b.Name) })
@@ -73,19 +90,19 @@ func (p pass) usableIn(b *config.Budget, tier slot.Budget) []slot.Slot {
 
 // backed reports whether a Lease of the tier was read after this version of
 // the Node. Releasing it would change the version, and so fail the PATCH.
-func (p pass) backed(b *config.Budget, tier slot.Budget) bool {
+func (p *pass) backed(b *config.Budget, tier slot.Budget) bool {
 	slots := p.usableIn(b, tier)
 	return len(slots) > 0 && slots[0].After == p.Node.ResourceVersion
 }
 
 // passed reports whether the node has its group's Lease, and the last census found
 // room and open gates. Only then may it claim a slot of the total.
-func (p pass) passed(b *config.Budget) bool {
+func (p *pass) passed(b *config.Budget) bool {
 	return len(p.usable(b)) > 0 && p.View.Counts[b.Pool(p.Node)].Room
 }
 
 // full reports whether a tier has refused the node its Lease.
-func (p pass) full(b *config.Budget) bool {
+func (p *pass) full(b *config.Budget) bool {
 	return slices.ContainsFunc(b.Tiers(), func(tier slot.Budget) bool {
 		_, refused := p.View.Full[tier.Pool(p.Node)]
 		return refused && len(p.usableIn(b, tier)) == 0
@@ -94,69 +111,103 @@ func (p pass) full(b *config.Budget) bool {
 
 // cleared reports whether a census found room while the Node was starting, as
 // it has been ever since. Whoever starts later counts this node.
-func (p pass) cleared(b *config.Budget) bool {
+func (p *pass) cleared(b *config.Budget) bool {
 	count := p.View.Counts[b.Pool(p.Node)]
-	current := !b.Gated() && !count.Guarded || p.Now.Before(count.At.Add(gateAnswerLasts))
-	return count.Room && current && b.Starts(p.State) && count.StartID == p.State.StartID
+	if ages := b.Gated() || count.Guarded; ages && !p.Now.Before(count.At.Add(gateAnswerLasts)) {
+		return false
+	}
+	return count.Room && b.Starts(p.State) && count.StartID == p.State.StartID
 }
 
 // crowded reports whether the node has a Lease, and the last census no room.
-func (p pass) crowded(b *config.Budget) bool {
+func (p *pass) crowded(b *config.Budget) bool {
 	count, known := p.View.Counts[b.Pool(p.Node)]
-	return known && !count.Room && len(p.usable(b)) > 0 && !b.Stands(p.Node, p.State)
+	if !known || count.Room {
+		return false
+	}
+	return len(p.usable(b)) > 0 && !b.Stands(p.Node, p.State)
 }
 
 // mayTaint reports whether a budget lets a rule's own taint be set now. A node that
 // counts already needs no census.
-func (p pass) mayTaint(b *config.Budget) bool {
+func (p *pass) mayTaint(b *config.Budget) bool {
 	unbacked := slices.ContainsFunc(b.Tiers(), func(tier slot.Budget) bool { return !p.backed(b, tier) })
 	return !unbacked && (b.Stands(p.Node, p.State) || p.cleared(b))
 }
 
 // mayStart is mayTaint, after a census that has asked all that a start needs.
-func (p pass) mayStart(b *config.Budget, n need) bool { return p.mayTaint(b) && p.asked(b, n) }
+func (p *pass) mayStart(b *config.Budget, n need) bool { return p.mayTaint(b) && p.asked(b, n) }
 
-func (p pass) asked(b *config.Budget, n need) bool {
+// asked reports whether the last census has asked all that a need calls for.
+func (p *pass) asked(b *config.Budget, n need) bool {
 	count := p.View.Counts[b.Pool(p.Node)]
-	return (!n.gated || count.Gated) && (!n.guarded || count.Guarded)
+	skippedGates, skippedGuard := n.gated && !count.Gated, n.guarded && !count.Guarded
+	return !skippedGates && !skippedGuard
 }
 
-// decideQueue keeps or asks for the rule's slot. Its own taint can be due even on
-// a node that it has out of service, through an escalation or a former taint.
-func (p pass) decideQueue(s subject, permit Permit, t tainting) queueing {
-	b, out := s.Budget, t.outOfService
-	unanswered := !out && permit.Why == unheard
+// askForSlot keeps or asks for a rule's slot of b, which is its budget, its admission queue or nil. The rule's own taint
+// can be due even on a node that the rule has, through an escalation or a former taint.
+func (p *pass) askForSlot(r *ruleView, a admission, b *config.Budget, permit permit, t ownTaint, pastTheGates bool) slotQueue {
+	q := slotQueue{answer: p.answerFor(b, permit, t)}
 	if b == nil {
-		return queueing{refused: !out && permit.Upkeep() && !permit.New(), awaiting: unanswered || !out && permit.New()}
+		return q
 	}
-	due := permit.Upkeep() && !t.placed
-	full := p.full(b) || p.crowded(b) || !permit.Queue()
-	q := queueing{refused: due && !out && (full || p.SlotError != ""), awaiting: due && !out && !full || unanswered}
-	q.inUse, q.wants = out, due && (out || permit.Queue())
-	q.starts = (!t.placed || t.barred) && permit.Queue() && len(p.usable(b)) > 0 && !b.Stands(p.Node, p.State)
-	q.gated, q.guarded = q.starts && b.Gated() && !s.started, q.starts && s.needsGuard()
+	due := permit.allows(mayKeep) && !t.placed
+	q.inUse, q.wants = t.hasNode, due && (t.hasNode || permit.allows(mayQueue))
+	if lacksTaint := !t.placed || t.refused; lacksTaint && permit.allows(mayQueue) {
+		q.starts = len(p.usable(b)) > 0 && !b.Stands(p.Node, p.State)
+	}
 	// After a restart, a slot is kept until the probe has spoken.
-	q.keeps = out || q.wants || q.starts || s.life.Verdict == "" || permit.Why == unheard
-	if q.starts && p.mayAnnounce(b, q.gated || q.guarded) {
-		q.starting = s.TaintString()
+	undecided := r.life.Verdict == "" || permit.obstacle == unreported
+	needed := q.inUse || q.wants || q.starts
+	if q.keeps = needed || undecided; !q.starts {
+		return q
+	}
+	q.gated, q.guarded = b.Gated() && !pastTheGates, r.needsGuard(a)
+	if p.mayAnnounce(b, q.gated || q.guarded) {
+		q.announces = r.TaintString()
 	}
 	return q
 }
 
+func (p *pass) answerFor(b *config.Budget, permit permit, t ownTaint) answer {
+	switch {
+	case t.hasNode:
+		return notAsked
+	case permit.obstacle == unreported:
+		return awaited
+	case !permit.allows(mayKeep):
+		return notAsked
+	case b == nil && permit.allows(mayStart):
+		return awaited // only a fresh verdict is missing
+	case b == nil || !permit.allows(mayQueue):
+		return refused
+	case p.full(b) || p.crowded(b):
+		return refused
+	case p.SlotError != "":
+		return failed
+	default:
+		return awaited
+	}
+}
+
 // mayAnnounce is false while there is no room, so a start is withdrawn. Where there
 // are gates, a first census comes before it, so that a closed one costs no write.
-func (p pass) mayAnnounce(b *config.Budget, gated bool) bool {
-	hasTotal := b.Total == nil || len(p.usableIn(b, *b.Total)) > 0
-	return !p.crowded(b) && hasTotal && (!gated || p.passed(b))
+func (p *pass) mayAnnounce(b *config.Budget, gated bool) bool {
+	lacksTotal := b.Total != nil && len(p.usableIn(b, *b.Total)) == 0
+	if p.crowded(b) || lacksTotal {
+		return false
+	}
+	return !gated || p.passed(b)
 }
 
 // startID names the start that the next state announces. Each new one gets
 // the version of the Node that it is written against, which no other can have.
-func (p pass) startID(rules []decision) (id string) {
-	for _, d := range rules {
-		switch {
+func (p *pass) startID(rules []decision) (id string) {
+	for i := range rules {
+		switch d := &rules[i]; {
 		case d.record.Starting == "":
-		case d.was.Starting == "":
+		case d.stored.Starting == "":
 			return p.Node.ResourceVersion
 		default:
 			id = p.State.StartID

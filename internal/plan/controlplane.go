@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/taintd/taintd/internal/controlplane"
+	"github.com/taintd/taintd/internal/outage"
 	"github.com/taintd/taintd/internal/state"
 	"github.com/taintd/taintd/internal/text"
 )
@@ -20,30 +21,54 @@ const (
 	staticsReturn = 2 * time.Minute
 )
 
-// needsGuard reports whether a rule's next admission needs room in the control plane.
-func (s subject) needsGuard() bool {
-	return s.guarded && (!s.may(state.ActDrain) || !s.may(state.ActReboot))
+// guardNeed is when a rule needs room in the control plane.
+type guardNeed int
+
+const (
+	noGuard guardNeed = iota
+	guardFirst
+	// guardAfterTaint is for a fault whose taint does not stand yet. That needs no room, so only the drain and the reboot wait.
+	guardAfterTaint
+)
+
+func (p *pass) guardNeedOf(r *ruleView) guardNeed {
+	covered := r.reboots || r.Budget != nil && r.Drain
+	switch {
+	case !covered || !controlplane.Has(p.Node):
+		return noGuard
+	case r.Probe.Fault && !r.life.OnlyRequested() && !p.stands(*r.Taint):
+		return guardAfterTaint
+	default:
+		return guardFirst
+	}
+}
+
+// needsGuard reports whether a rule with this admission needs room in the control plane for its next.
+func (r *ruleView) needsGuard(a admission) bool {
+	return r.guard != noGuard && (!a.allows(state.ActDrain) || !a.allows(state.ActReboot))
 }
 
 // withIdleness lets a node that is back from its last attempt give the guard to the next. Or one
 // broken node would keep all others from their cure. With new attempts, it asks for the guard again.
-func (p pass) withIdleness(s subject, reboot rebooting) subject {
-	if !s.guarded {
-		return s
+func (p *pass) withIdleness(r *ruleView) admission {
+	a := r.admission
+	if r.guard == noGuard {
+		return a
 	}
-	spent := s.reboots && s.request == nil && !reboot.down && len(reboot.earlier(s, s.was.Drain.Began)) >= s.Reboot.MaxAttempts
+	back := r.reboots && r.request == nil && p.reboot.host == outage.Up
+	spent := back && p.reboot.spent(r, r.stored.Drain.Began)
 	switch {
-	case spent && s.admission.Has(state.ActReboot) && !s.was.Drain.Done.IsZero():
-		s.admission.Idle = true
-	case !spent && s.admission.Idle:
-		s.admission.Acts = slices.DeleteFunc(slices.Clone(s.admission.Acts), func(act state.Act) bool { return act == state.ActReboot })
-		s.lacks = p.lacking(s)
+	case spent && a.Has(state.ActReboot) && !r.stored.Drain.Done.IsZero():
+		a.Idle = true
+	case !spent && a.Idle:
+		a.Admission = a.Without(state.ActReboot)
+		a.missing = p.missingActs(r, a.Admission)
 	}
-	return s
+	return a
 }
 
 // controlPlaneNotBack is what a control-plane node that has rebooted and is Ready still waits for, or "".
-func (p pass) controlPlaneNotBack() string {
+func (p *pass) controlPlaneNotBack() string {
 	if !controlplane.Has(p.Node) {
 		return ""
 	}

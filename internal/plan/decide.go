@@ -1,198 +1,148 @@
 package plan
 
 import (
+	"maps"
+	"slices"
 	"time"
 
-	"github.com/taintd/taintd/internal/config"
-	"github.com/taintd/taintd/internal/controlplane"
+	"github.com/taintd/taintd/internal/outage"
+	"github.com/taintd/taintd/internal/reboot"
 	"github.com/taintd/taintd/internal/rule"
 	"github.com/taintd/taintd/internal/state"
 )
 
-// subject is what is known of one rule before anything is decided.
-type subject struct {
-	*config.Rule
-	life rule.Life
-	// was is its record in the state.
-	was state.Record
-	// request is nil unless a person asks for it.
-	request                   *state.Request
-	selected, ignored, paused bool
-	// reboots is true if it ends the boot whenever it fires.
-	reboots bool
-	// started is true once its own taint has been allowed to stand.
-	started bool
-	// admission is what it has been allowed to do, and lacks what it has not.
-	admission state.Admission
-	lacks     []state.Act
-	// guarded is true if the control plane's guard covers it. taintsFirst is true for
-	// such a fault rule until its taint stands, since that needs no room there.
-	guarded, taintsFirst bool
-	// limit is what its attempts say about a start.
-	limit      Permit
-	retirement retirement
-}
-
-func (p pass) subject(r *config.Rule) subject {
-	s := subject{Rule: r, life: p.Lives[r.Name], was: p.State.Rules[r.Name], selected: Selects(r, p.Node), ignored: p.ignored(r.Name)}
-	_, s.paused = p.Pause.Set.Covers(r.Name, p.names)
-	s.started = s.was.Taint != "" || r.Taint == nil || s.life.Active() && p.stands(*r.Taint)
-	// A request that has just ended must not leave a reboot behind.
-	s.reboots = r.Reboot != nil && !s.life.OnlyRequested()
-	if request, requested := p.requests[r.Name]; requested {
-		s.request, s.reboots = &request, request.Reboot != nil && r.Drain
-	}
-	if r.Taint != nil && s.life.Active() {
-		s.guarded = controlplane.Has(p.Node) && (s.reboots || r.Budget != nil && r.Drain)
-		s.taintsFirst = s.guarded && r.Probe.Fault && !s.life.OnlyRequested() && !p.stands(*r.Taint)
-		s.admission = p.carriedAdmission(s)
-		s.lacks = p.lacking(s)
-	}
-	// With neither a taint nor an admission left, it starts afresh.
-	if len(s.lacks) > 0 && r.Budget != nil && !r.Budget.Stands(p.Node, p.State) {
-		s.started = false
-	}
-	return s
-}
-
-// decision is what one rule is to do. The parts are zero for a rule that is not active.
-type decision struct {
-	subject
-	phase  rule.Phase
-	permit Permit
-	// givesBack is true in the plan in which its drain gives up, or its window has closed.
-	givesBack bool
-	// kept is true if it only leaves standing what it has, since the node is not back.
-	kept bool
-	// yielded is true if another rule has retired the node in its place.
-	yielded bool
-
-	admitting admitting
-	taints    tainting
-	queue     queueing
-	drain     draining
-	verify    verifying
+// wants is what one rule asks of the Node in its stage, and what it waits for there.
+type wants struct {
+	rule  string
+	stage outage.Stage
+	wait  outage.Wait
+	// hasNode is true if the rule has the node out of service, as a budget counts that.
+	hasNode bool
+	taints  []wish
+	// The rule's labels are in its record. These are kept while they are there. They are also added if mayAdd is true.
+	cordon      bool
+	annotations map[string]string
+	mayAdd      bool
 	// record is the rule's part of the next state.
 	record state.Record
 }
 
-// decideRules begins with those that retire, since the ones that they name yield to them.
-func (p pass) decideRules(reboot rebooting, recoveries []recovery) []decision {
-	rules := make([]decision, len(p.Config.Rules))
+// decision is the wants of a rule in the configuration, with the work that goes with them. A stage leaves at zero what it has no part in.
+type decision struct {
+	*ruleView
+	wants
+	phase rule.Phase
+	// undecided is true while the words of its wait depend on an answer that is due in a moment.
+	undecided bool
+	// failure is set once the rule's own repair has failed: its verify, or its last reboot.
+	failure *Failure
+
+	// admission and permit replace those of the ruleView.
+	admission admission
+	permit    permit
+	entry     entry
+	ownTaint  ownTaint
+	slot      slotQueue
+	drain     drainStep
+	reboot    rebootStep
+	verify    verifyStep
+	// unanswered is since when its taint or its admission has waited for an answer, or zero.
+	unanswered time.Time
+}
+
+// decide is where a stage becomes a plan. sofar is the node's reboot after the rules before this one.
+func (p *pass) decide(r *ruleView, sofar nodeReboot) decision {
+	d := decision{ruleView: r, phase: r.phase(), admission: r.admission, permit: r.permit}
+	d.rule, d.stage = r.Name, outage.StageOf(p.factsOf(r))
+	d.record = state.Record{Probe: r.Probe.Identity(), Facts: r.life.Facts.Stored, Retry: r.deferral.until}
+	switch d.stage {
+	case outage.Waiting:
+		return p.waiting(d)
+	case outage.Starting:
+		return p.starting(d)
+	case outage.Tainted:
+		return p.tainted(p.holdNode(d))
+	case outage.Draining:
+		return p.draining(p.holdNode(d))
+	case outage.IsDrained:
+		return p.drained(p.holdNode(d), sofar)
+	case outage.IsRebooting:
+		return p.rebooting(p.holdNode(d), sofar)
+	case outage.IsReturning:
+		return p.returning(p.holdNode(d))
+	case outage.IsVerifying:
+		return p.verifying(d)
+	case outage.IsSettling:
+		return p.settling(d)
+	case outage.KeptForReboot:
+		return p.keptForReboot(d)
+	case outage.KeptUntilWell:
+		return p.keptUntilWell(d)
+	case outage.KeptForPerson:
+		return p.keptForPerson(d)
+	case outage.Yielded:
+		return p.yielded(d)
+	default:
+		return p.inService(d)
+	}
+}
+
+func (r *ruleView) phase() rule.Phase {
+	switch {
+	case !r.selected:
+		return rule.OK
+	case r.ignored:
+		return rule.Ignored
+	default:
+		return r.life.Phase
+	}
+}
+
+// decideRules returns the decisions in the order of the configuration, and the node's reboot after them. It begins
+// with the rules that retire, since the rules that those name yield to them. The first rule that may reboot does.
+func (p *pass) decideRules() ([]decision, nodeReboot) {
+	rules, next := make([]decision, len(p.Config.Rules)), p.reboot
 	var retirers []decision
+	for _, retires := range []bool{true, false} {
+		for i := range rules {
+			c := &p.Config.Rules[i]
+			if (c.Probe.Retire != nil) != retires {
+				continue
+			}
+			rules[i] = p.decide(p.view(c, retirers), next)
+			if rules[i].reboot.order.Step != reboot.Rest {
+				next = p.withStep(next, &rules[i])
+			}
+			if retires {
+				retirers = append(retirers, rules[i])
+			}
+		}
+	}
+	return rules, p.withUpkeep(next)
+}
+
+// wantsOf has one for each decision, in their order, and then those of the rules that the configuration has lost.
+// A rule that speaks for a node that is not well also wants its soft taint, which is its budget's decision.
+func (p *pass) wantsOf(rules []decision) []wants {
+	all := make([]wants, len(rules))
 	for i := range rules {
-		if r := &p.Config.Rules[i]; r.Probe.Retire != nil {
-			rules[i] = p.decide(p.subject(r), reboot, recoveries)
-			retirers = append(retirers, rules[i])
+		all[i] = rules[i].wants
+		all[i].taints = slices.Concat(all[i].taints, p.softTaintOfTheSick(&rules[i], rules))
+	}
+	for _, name := range slices.Sorted(maps.Keys(p.State.Rules)) {
+		if _, configured := p.names[name]; configured {
+			continue
+		}
+		if w, kept := p.removedRule(name); kept {
+			all = append(all, w)
 		}
 	}
-	for i := range rules {
-		if r := &p.Config.Rules[i]; r.Probe.Retire == nil {
-			s := p.subject(r)
-			s.retirement = p.retirementOf(s, retirers)
-			rules[i] = p.decide(s, reboot, recoveries)
-		}
-	}
-	if reboot.down {
-		return append(rules, p.removedRules()...)
-	}
-	return rules
-}
-
-func (p pass) decide(s subject, reboot rebooting, recoveries []recovery) decision {
-	s = p.withIdleness(s, reboot)
-	s.limit = p.rebootLimit(s, reboot)
-	retry, gaveUp := p.retryAt(s)
-	d := decision{subject: s, phase: s.life.Phase, permit: p.permit(s, retry), givesBack: gaveUp}
-	if p.missedWindow(s, d.permit, reboot) {
-		d.permit, d.givesBack = p.window(s), true
-	}
-	d.record = state.Record{Probe: s.Probe.Identity(), Facts: s.life.Facts.Stored, Retry: retry}
-	acts := s.selected && !s.ignored && s.life.Active()
-	switch {
-	case !s.selected:
-		d.phase = rule.OK
-	case s.ignored:
-		d.phase = rule.Ignored
-	}
-	switch {
-	case p.yields(s, reboot):
-		return p.yield(d)
-	case reboot.down && s.hasDrained() && (!acts || !s.Drain):
-		return p.keep(d)
-	case awaitsWell(s, recoveries) && (!acts || d.givesBack || !retry.IsZero()):
-		return p.keepUntilWell(d)
-	case acts && s.lostTerms() != "" && s.was.Taint != "":
-		d = p.keep(d)
-		d.permit = s.ruleChanged()
-		return d
-	case acts:
-		return p.decideActive(d)
-	case p.owesProof(s):
-		return p.decideVerifying(d, reboot)
-	default:
-		return d
-	}
-}
-
-func (p pass) decideActive(d decision) decision {
-	switch {
-	case !d.record.Retry.IsZero():
-		d.phase, d.queue = rule.Waiting, queueing{refused: true}
-	case d.givesBack:
-		d.phase, d.queue = rule.Waiting, queueing{refused: true}
-		d.taints = d.taints.withSoftTaint(d.subject, d.permit, d.queue)
-	case d.Taint == nil:
-		d.taints = tainting{outOfService: true}
-	default:
-		if d.admitting = p.admit(d.subject, d.permit); d.admitting.granted {
-			d.subject = p.admitted(d.subject)
-		}
-		taints := p.decideTaints(d.subject, d.permit)
-		d.queue = p.decideQueue(d.subject, d.permit, taints).behind(d.admitting)
-		d.taints, d.phase = taints.withSoftTaint(d.subject, d.permit, d.queue), p.phaseOf(d, taints)
-	}
-	if d.Drain && d.taints.outOfService {
-		d.drain = p.decideDrain(d.subject, d.permit, d.taints, d.admitting.granted)
-	}
-	d.record = p.activeRecord(d)
-	return d
-}
-
-// phaseOf holds a rule that fires and may not start. One that was held stays so until its next answer.
-func (p pass) phaseOf(d decision, t tainting) rule.Phase {
-	still := d.queue.awaiting && p.Before[d.Name].Phase == rule.Waiting
-	if !t.outOfService && d.life.Phase == rule.Firing && (d.queue.refused || d.permit.Why == notFiring || still) {
-		return rule.Waiting
-	}
-	return d.phase
-}
-
-func (p pass) activeRecord(d decision) state.Record {
-	r, out := d.record, d.taints.outOfService
-	r.Taint, r.Starting, r.Drain, r.Paused, r.Since = d.taints.grant, d.queue.starting, d.drain.record, d.paused && out, d.was.Since
-	r.Requested = d.life.OnlyRequested()
-	if d.request != nil {
-		r.Request = d.request.Digest()
-	} else if r.Requested {
-		r.Request = d.was.Request
-	}
-	if r.Taint != "" {
-		r.Admission, r.Verify.Failed = &d.admission, p.carriedVerification(d.subject).Failed
-	}
-	if out && d.Label != nil {
-		r.Label = d.Label.String()
-	}
-	// A write before the answer to a first claim would only make that answer stale.
-	if !d.was.Active() && (out || d.queue.refused || r.Starting != "") {
-		r.Since = p.stamp()
-	}
-	return r
+	return all
 }
 
 // deadlines are the times at which the rule wants a verdict. Some may be zero.
-func (d decision) deadlines() []time.Time {
-	times := []time.Time{d.taints.escalates, d.taints.stale, d.permit.Until, d.admitting.permit.Until, d.admitting.stale, d.verify.recheck}
+func (d *decision) deadlines() []time.Time {
+	times := []time.Time{d.ownTaint.escalates, d.ownTaint.stale, d.permit.until, d.entry.permit.until, d.entry.stale, d.verify.recheck, d.reboot.recheck}
 	if d.life.Phase == rule.Recovering || d.life.Phase == rule.Pending && d.verify.record.Owed() {
 		times = append(times, d.life.Due(d.Policy))
 	}

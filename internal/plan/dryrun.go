@@ -63,11 +63,11 @@ func Would(r *config.Rule) string {
 	return "would " + strings.Join(acts, ", ")
 }
 
-// dryRunWait is for an active rule in a dry run.
-func (p pass) dryRunWait(d decision) outage.Wait {
-	words := "dry run: it " + Would(d.DryRun)
-	if window := p.window(subject{Rule: d.DryRun}); !window.New() {
-		words += "; " + window.Message
+// dryRunWait takes an active rule in a dry run, as it is written.
+func (p *pass) dryRunWait(written *config.Rule) outage.Wait {
+	words := "dry run: it " + Would(written)
+	if window := p.window(written.Budget); !window.allows(mayStart) {
+		words += "; " + window.wait.Message
 	}
 	return outage.DryRun.Because(words)
 }

@@ -10,9 +10,9 @@ import (
 	"github.com/taintd/taintd/pkg/health"
 )
 
-// manualHold is a Permit that says whether a person has the node, or may have.
-func (p pass) manualHold() Permit {
-	blocked := func(by string) Permit { return Permit{Why: outage.RebootBlocked, Message: "no reboot while " + by} }
+// personsHold is the clause that keeps a node from rebooting while a person has it, or may have.
+func (p *pass) personsHold() permit {
+	blocked := func(by string) permit { return deny(mayRepair, outage.RebootBlocked.Because("no reboot while "+by)) }
 	if p.Node.Spec.Unschedulable && !p.State.Cordon {
 		return blocked("somebody else has cordoned the node")
 	}
@@ -24,7 +24,7 @@ func (p pass) manualHold() Permit {
 			return blocked(fmt.Sprintf("rule %s is requested %s", name, request.Note))
 		}
 	}
-	var silent Permit
+	answer := allowed
 	for i := range p.Config.Rules {
 		r := &p.Config.Rules[i]
 		switch life := p.Lives[r.Name]; {
@@ -34,18 +34,8 @@ func (p pass) manualHold() Permit {
 		case life.Own == health.Unknown && !p.ignored(r.Name):
 			return blocked("rule " + r.Name + " cannot tell whether somebody is at work")
 		case life.Own == "":
-			silent.Why = unheard
+			answer = untilReported
 		}
 	}
-	return silent
-}
-
-// allReported reports whether every rule that applies has a verdict.
-func (p pass) allReported() bool {
-	for name, life := range p.Lives {
-		if life.Selected && life.Verdict == "" && !p.ignored(name) {
-			return false
-		}
-	}
-	return true
+	return answer
 }

@@ -19,90 +19,78 @@ type draft struct {
 	desired []corev1.Taint
 }
 
-// want is the rules that want something. Unless one may add it, it is only
-// kept while it is there.
-type want struct {
+// demand is the rules that want one thing. Unless one of them may add it, the thing is only kept while it is there.
+type demand struct {
 	rules []string
 	add   bool
+	// taint is set for a taint, and value for a label or an annotation.
 	taint corev1.Taint
 	value string
 }
 
-func (w want) by(rule string, add bool) want {
+func (w demand) by(rule string, add bool) demand {
 	w.rules, w.add = append(w.rules, rule), w.add || add
 	return w
 }
 
-// merge puts together what the rules want.
-func (p pass) merge(rules []decision) draft {
-	labels, labelChanges := p.mergeLabels(rules)
-	cordon, cordonChanges := p.mergeCordon(rules)
+// merge puts together the taints, labels and cordon that the rules want.
+func (p *pass) merge(rules []decision, wanted []wants) draft {
+	labels, labelChanges := p.mergeLabels(wanted)
+	cordon, cordonChanges := p.mergeCordon(wanted)
 	changes := slices.Concat(labelChanges, cordonChanges)
-	d := p.mergeTaints(rules, applied(p.Node, changes...))
+	d := p.mergeTaints(rules, wanted, applied(p.Node, changes...))
 	d.changes = append(changes, d.changes...)
 	d.state.Labels, d.state.Cordon, d.state.Rules = labels, cordon, map[string]state.Record{}
-	for _, r := range rules {
-		if r.record.Active() || len(r.record.Facts) > 0 {
-			d.state.Rules[r.Name] = r.record
+	for i := range wanted {
+		if record := &wanted[i].record; record.Active() || len(record.Facts) > 0 {
+			d.state.Rules[wanted[i].rule] = *record
 		}
 	}
 	return d
 }
 
-// ours returns the owned taint that takes t's place on the Node.
-func (p pass) ours(t corev1.Taint) (corev1.Taint, bool) {
-	for _, owned := range p.State.Owned() {
-		if owned.MatchTaint(&t) && taint.Contains(p.Node.Spec.Taints, owned) {
-			return owned, true
-		}
-	}
-	return corev1.Taint{}, false
-}
-
-// wantedTaints has one want for each key and effect.
-func (p pass) wantedTaints(rules []decision) (wants []want) {
-	for _, d := range rules {
-		for _, wish := range d.taints.wishes {
-			standing, kept := p.ours(wish.taint)
+// taintDemands has one for each key and effect.
+func (p *pass) taintDemands(wanted []wants) (demands []demand) {
+	for r := range wanted {
+		for _, wish := range wanted[r].taints {
+			standing, kept := p.ownedOnNode(wish.taint)
 			if !kept && !wish.add {
 				continue
 			}
-			i := wantOf(wants, wish.taint)
+			i := demandFor(demands, wish.taint)
 			if i < 0 {
-				i, wants = len(wants), append(wants, want{taint: standing})
+				i, demands = len(demands), append(demands, demand{taint: standing})
 			}
-			if wants[i] = wants[i].by(d.Name, wish.add); wish.add {
-				wants[i].taint = wish.taint
+			if demands[i] = demands[i].by(wanted[r].rule, wish.add); wish.add {
+				demands[i].taint = wish.taint
 			}
 		}
 	}
-	return wants
+	return demands
 }
 
-func wantOf(wants []want, t corev1.Taint) int {
-	return slices.IndexFunc(wants, func(w want) bool { return w.taint.MatchTaint(&t) })
+func demandFor(demands []demand, t corev1.Taint) int {
+	return slices.IndexFunc(demands, func(w demand) bool { return w.taint.MatchTaint(&t) })
 }
 
-// mergeTaints takes the Node with its next labels.
-func (p pass) mergeTaints(rules []decision, labelled *corev1.Node) draft {
-	d, wants, current := draft{node: applied(labelled)}, p.wantedTaints(rules), p.Node.Spec.Taints
-	for _, w := range wants {
+// mergeTaints completes a copy of the Node that has its next labels.
+func (p *pass) mergeTaints(rules []decision, wanted []wants, labelled *corev1.Node) draft {
+	d, demands, current := draft{node: labelled}, p.taintDemands(wanted), p.Node.Spec.Taints
+	for _, w := range demands {
 		d.desired = append(d.desired, w.taint)
 	}
 	next, owned := taint.Merge(current, p.State.Owned(), p.allowedTaints(d.desired), p.Now)
 	for _, t := range owned {
 		names := p.State.RulesOf(t)
-		if i := wantOf(wants, t); i >= 0 {
-			names = wants[i].rules
+		if i := demandFor(demands, t); i >= 0 {
+			names = demands[i].rules
 		}
 		d.state.Taints = append(d.state.Taints, state.OwnedTaint(t, names))
 		if !taint.Contains(current, t) {
 			d.changes = append(d.changes, taintChange(t, true, names...))
 		}
 	}
-	if startup := p.Config.StartupTaint; startup != nil && taint.Occupied(next, *startup) && probed(rules, labelled) && !p.refuses(taintPart(*startup)) {
-		next = taint.Without(next, *startup)
-	}
+	next = p.withoutStartupTaint(next, rules, labelled)
 	for _, t := range current {
 		if !taint.Contains(next, t) {
 			d.changes = append(d.changes, taintChange(t, false, p.State.RulesOf(t)...))
@@ -113,7 +101,7 @@ func (p pass) mergeTaints(rules []decision, labelled *corev1.Node) draft {
 }
 
 // allowedTaints are the desired ones, with each that is refused left as it is.
-func (p pass) allowedTaints(desired []corev1.Taint) []corev1.Taint {
+func (p *pass) allowedTaints(desired []corev1.Taint) []corev1.Taint {
 	allowed := slices.DeleteFunc(slices.Clone(desired), func(t corev1.Taint) bool { return p.refuses(taintPart(t)) })
 	for _, t := range p.State.Owned() {
 		if taint.Contains(p.Node.Spec.Taints, t) && p.refuses(taintPart(t)) {
@@ -123,30 +111,47 @@ func (p pass) allowedTaints(desired []corev1.Taint) []corev1.Taint {
 	return allowed
 }
 
-// probed reports whether the startup taint has done its job. It looks at the
+// withoutStartupTaint takes that away once it has done its job. It looks at the
 // next Node, because a label from this very write can select another rule.
-func probed(rules []decision, next *corev1.Node) bool {
-	return !slices.ContainsFunc(rules, func(d decision) bool {
-		pending := d.life.Phase == rule.Pending && (d.Taint != nil || d.Label != nil)
-		unsure := !d.selected || d.life.Verdict == "" || pending || d.queue.awaiting || d.taints.barred
-		return unsure && Selects(d.Rule, next) && !d.ignored
-	})
+func (p *pass) withoutStartupTaint(taints []corev1.Taint, rules []decision, next *corev1.Node) []corev1.Taint {
+	startup := p.Config.StartupTaint
+	if startup == nil || !taint.Occupied(taints, *startup) || p.refuses(taintPart(*startup)) {
+		return taints
+	}
+	for i := range rules {
+		if d := &rules[i]; Selects(d.Rule, next) && !d.ignored && d.mayYetTaint() {
+			return taints
+		}
+	}
+	return taint.Without(taints, *startup)
 }
 
-func (p pass) mergeCordon(rules []decision) (owned bool, changes []Change) {
-	var w want
-	for _, d := range rules {
-		if d.taints.outOfService && d.Cordon || d.kept && !d.Drain {
-			w = w.by(d.Name, d.permit.Repair())
+// mayYetTaint reports whether a rule that applies to the next Node could still keep pods off it.
+func (d *decision) mayYetTaint() bool {
+	switch {
+	case !d.selected || d.life.Verdict == "":
+		return true
+	case d.life.Phase == rule.Pending && (d.Taint != nil || d.Label != nil):
+		return true
+	default:
+		return d.slot.answer == awaited || d.slot.answer == failed || d.ownTaint.refused
+	}
+}
+
+func (p *pass) mergeCordon(wanted []wants) (owned bool, changes []Change) {
+	var w demand
+	for i := range wanted {
+		if wanted[i].cordon {
+			w = w.by(wanted[i].rule, wanted[i].mayAdd)
 		}
 	}
 	cordoned := p.Node.Spec.Unschedulable
-	switch wanted := w.add || cordoned && len(w.rules) > 0; {
+	switch isWanted := w.add || cordoned && len(w.rules) > 0; {
 	case cordoned && !p.State.Cordon:
 		return false, nil // it is somebody else's
-	case wanted == cordoned || p.refuses(Part{Kind: CordonKind}):
+	case isWanted == cordoned || p.refuses(Part{Kind: CordonKind}):
 		return cordoned, nil
 	default:
-		return wanted, []Change{cordonChange(wanted, w.rules...)}
+		return isWanted, []Change{cordonChange(isWanted, w.rules...)}
 	}
 }

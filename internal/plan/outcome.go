@@ -14,99 +14,99 @@ import (
 // Outcome is where a rule stands in the cluster.
 type Outcome struct {
 	Phase rule.Phase
-	Stage outage.Stage
-	Wait  outage.Wait
-	// Undecided is true while an answer that it waits for is due in a moment.
+	// Stage is the one that this plan follows from. Shown is the one that the commands read from the Node once the plan is written.
+	Stage, Shown outage.Stage
+	Wait         outage.Wait
+	// Undecided is true while an answer that the rule waits for is due in a moment.
 	Undecided bool
-	// Selected is true if it applies to the Node, and Paused while a pause names it, whether or not it fires.
+	// Selected is true if the rule applies to the Node, and Paused while a pause names it, whether or not it fires.
 	Selected, Paused bool
-	// Request is nil unless a person asks for it.
+	// Request is nil unless a person asks for the rule.
 	Request *state.Request
-	// Standing is true if its own taint is on the Node now, and OutOfService if it has the node, as a budget counts that.
+	// Standing is true if the rule's own taint is on the Node now, and OutOfService if the rule has the node, as a budget counts that.
 	Standing, OutOfService bool
-	// Progress is nil unless its drain runs and has reported. Drained is true once its pods and their Volumes have gone.
+	// Progress is nil unless the rule's drain runs and has reported. Drained is true once its pods and their Volumes have gone.
 	Progress *drain.Progress
 	Volumes  []string
 	Drained  bool
-	// Reboots is true if it reboots the node whenever it fires, as things are now.
+	// Reboots is true if the rule reboots the node whenever it fires, as things are now.
 	Reboots bool
 	// Attempt has the words for the reboot, on the rule for which this plan asks for one.
 	Attempt string
 
-	// LacksPod is true while no pod has come to verify the node, and Verified in the plan that takes its word.
+	// LacksPod is true while no pod has come to verify the node, and Verified in the plan that takes such a pod's word.
 	LacksPod, Verified bool
-	// RetiredBy is the rule to which it has yielded the node, or "".
+	// Failure is nil unless the rule's repair has failed.
+	Failure *Failure
+	// RetiredBy is the rule to which this rule has yielded the node, or "".
 	RetiredBy string
-	// Faults are those that a rule that retires counts now, and Relapse is why it should fire, or "".
+	// Faults are those that a rule that retires counts now, and Relapse is why its probe should fire, or "".
 	Faults  int
 	Relapse string
-	// failure has the words of a verify that failed, or of a probe that reboots did not cure.
-	failure string
-	// clock is that of giveUpAfter, which may not have been stored.
-	clock state.Clock
-	// unanswered is since when its taint or its admission has waited for an answer, or zero.
+
+	// giveUpClock may not have been stored.
+	giveUpClock state.Clock
+	// unanswered is since when the rule's taint or admission has waited for an answer, or zero.
 	unanswered time.Time
 }
 
-// conclude returns the plan with what it says of each rule.
-func (p pass) conclude(plan Plan, rules []decision, reboot rebooting, settles settling) Plan {
-	plan.Outcomes, plan.Lives, plan.Drains = make(map[string]Outcome, len(rules)), make(Lives, len(rules)), map[string]drain.Order{}
-	for _, d := range rules {
-		step := reboot.steps[d.Name]
-		deadlines := append(d.deadlines(), step.until)
-		life, ask := d.life.Stand(d.taints.standing, p.halted(d.subject, d.permit), p.Now).Ask(deadlines, p.Now)
-		plan.Outcomes[d.Name] = p.outcome(plan, d, step, settles.waits[d.Name])
-		if _, configured := p.names[d.Name]; configured {
-			plan.Lives[d.Name] = life
-		}
-		plan.Wake = p.upcoming(append(deadlines, plan.Wake, d.drain.wake, d.verify.wake, plan.Outcomes[d.Name].unanswered.Add(patience))...)
-		if ask {
+// Failure is a verify that has failed, or a fault that reboots have not cured. Either retires a node at once.
+type Failure struct {
+	Reason outage.Reason
+	// Detail is the word of the pod, or of the probe.
+	Detail string
+}
+
+// withOutcomes returns the plan with what it says of each rule, and what it asks of the probes, the drains and the watches.
+func (p *pass) withOutcomes(plan Plan, rules []decision, wanted []wants, settles settles) Plan {
+	plan.Outcomes, plan.Lives, plan.Drains = make(map[string]Outcome, len(wanted)), make(Lives, len(rules)), map[string]drain.Order{}
+	for i := range rules {
+		d := &rules[i]
+		plan.Outcomes[d.Name] = p.outcome(&plan, d, settles.waits[d.Name])
+		deadlines := d.deadlines()
+		life, ask := d.life.Stand(d.ownTaint.standing, p.clocksStand(d.ruleView, d.admission, d.permit), p.Now).Ask(deadlines, p.Now)
+		if plan.Lives[d.Name] = life; ask {
 			plan.Recheck = append(plan.Recheck, d.Name)
 		}
+		plan.Wake = p.upcoming(plan.Wake, p.upcoming(deadlines...), d.drain.wake, d.verify.wake, d.unanswered.Add(patience))
 		if d.drain.order != nil {
 			plan.Drains[d.Name] = *d.drain.order
 		}
 		if d.verify.order != nil {
 			plan.Drains[trialsKey(d.Verify)] = *d.verify.order
 		}
-		if d.phase == rule.Waiting && d.permit.Why == outage.PauseUnreadable && d.Taint != nil {
+		if d.phase == rule.Waiting && d.permit.obstacle == pauseUnreadable && d.Taint != nil {
 			plan.Overdue = append(plan.Overdue, *cmp.Or(d.SoftTaint(), d.Taint))
 		}
 	}
-	p.withRelapses(plan.Outcomes)
-	if settles.watchesDaemons || reboot.returning && controlplane.Has(p.Node) && !p.ReadOnly {
+	for _, w := range wanted[len(rules):] {
+		plan.Outcomes[w.rule] = Outcome{Phase: rule.OK, Stage: w.stage, Shown: plan.shown(w.rule), Wait: w.wait, OutOfService: w.hasNode}
+	}
+	p.addRetireCauses(plan.Outcomes)
+	watchesStatics := p.reboot.host == outage.Booted && controlplane.Has(p.Node) && !p.ReadOnly
+	if settles.watchesDaemons || watchesStatics {
 		plan.Drains[daemonsKey] = drain.Order{OnlyDaemons: true}
 	}
 	return plan
 }
 
-func (p pass) outcome(plan Plan, d decision, step rebootStep, settling outage.Wait) Outcome {
+func (p *Plan) shown(rule string) outage.Stage { return outage.FactsOf(p.Node, &p.State, rule).Shown() }
+
+// outcome takes the rule's own wait first, and else its budget's.
+func (p *pass) outcome(plan *Plan, d *decision, settle settleWait) Outcome {
 	o := Outcome{
-		Phase: d.phase, Wait: cmp.Or(step.wait, settling, p.findWait(d)), Undecided: d.queue.awaiting && !d.queue.refused,
-		Selected: d.selected, Paused: d.paused, Request: d.request, Standing: d.taints.standing, OutOfService: d.taints.outOfService,
-		Progress: d.drain.progress, Volumes: d.drain.volumes, Drained: d.drain.done, Reboots: d.reboots, Attempt: step.attempt,
-		LacksPod: d.verify.lacksPod, Verified: d.verify.passed, failure: cmp.Or(d.record.Verify.Failed, d.life.Last.Message), clock: d.record.Drain.Clock,
+		Phase: d.phase, Stage: d.stage, Shown: plan.shown(d.Name), Wait: d.wait, Undecided: d.undecided,
+		Selected: d.selected, Paused: d.paused, Request: d.request, Standing: d.ownTaint.standing, OutOfService: d.hasNode,
+		Progress: d.drain.progress, Volumes: d.drain.volumes, Drained: d.drain.done,
+		Reboots: d.reboots && !d.verify.record.Owed(), Attempt: d.reboot.attempt,
+		LacksPod: d.verify.lacksPod, Verified: d.verify.passed, Failure: d.failure,
+		giveUpClock: d.record.Drain.Clock, unanswered: d.unanswered,
 	}
-	if d.yielded {
+	if o.Wait.Reason == "" && settle.Reason != "" {
+		o.Wait, o.Undecided = settle.Wait, settle.undecided
+	}
+	if d.stage == outage.Yielded {
 		o.RetiredBy = d.retirement.by
 	}
-	if p.unanswered(d) {
-		o.unanswered = cmp.Or(p.Before[d.Name].unanswered, p.Now)
-		if p.Now.Sub(o.unanswered) >= patience {
-			o.Wait, o.Undecided = outage.TaintDelayed.Because(p.delay(d)), false
-		}
-	}
-	switch {
-	case o.Wait.Reason != unheard:
-	case d.verify.record.Owed():
-		o.Wait.Reason, o.Undecided = outage.Verifying, true
-	default:
-		o.Wait.Reason, o.Undecided = outage.Settling, true
-	}
-	why := o.Wait.Reason
-	if why == "" && o.Drained {
-		why = outage.Drained
-	}
-	o.Stage = outage.StageOf(plan.Node, plan.State, d.Name, why)
 	return o
 }

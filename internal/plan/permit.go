@@ -1,153 +1,154 @@
 package plan
 
 import (
-	"cmp"
 	"fmt"
 	"time"
 
+	"github.com/taintd/taintd/internal/config"
 	"github.com/taintd/taintd/internal/outage"
 	"github.com/taintd/taintd/internal/rule"
-	"github.com/taintd/taintd/pkg/health"
 )
 
-// These obstacles are never shown: one passes in a moment, or a rule's stage gives it its words.
+// level is how much a rule may do. Each includes those below it.
+type level int
+
 const (
-	// notFiring means that there is no current firing verdict.
-	notFiring outage.Reason = "NotFiring"
-	// frozen means that the rule's budget is zero.
-	frozen outage.Reason = "Frozen"
-	// unheard means that something which decides has not reported yet.
-	unheard outage.Reason = "Unheard"
+	// mayNothing is for a rule that lacks a verdict or a report. What stands stays.
+	mayNothing level = iota
+	// mayKeep lets a rule that has the node go on counting its pods.
+	mayKeep
+	// mayRepair lets it also put back its label or cordon, swap a former taint for its present one, and show that it waits.
+	mayRepair
+	// mayQueue lets it also ask for a slot, and keep a slot that it does not use yet.
+	mayQueue
+	// mayStart lets it do something new: a taint, an admission, an escalation, an eviction or a reboot.
+	mayStart
 )
 
-// Permit answers "may this rule do something new?". New are a taint, a claim,
-// an escalation, an eviction and a reboot.
-type Permit struct {
-	// Why is "" if it may. Message says it in words, and is steady while Why is.
-	Why     outage.Reason
-	Message string
-	// Until is when the answer may change by itself, or zero.
-	Until time.Time
+// obstacle tells apart those denials that have consequences beyond their level.
+type obstacle int
+
+const (
+	// noVerdict means that the probe does not say "firing" now.
+	noVerdict obstacle = iota + 1
+	// unreported means that something which decides has yet to report, and will in a moment.
+	unreported
+	paused
+	pauseUnreadable
+	// frozen means that the rule's budget is zero. The stage has the words for that.
+	frozen
+	ruleChanged
+	noAttemptLeft
+)
+
+// permit is what a rule may do, and why it may not do more.
+type permit struct {
+	level    level
+	obstacle obstacle
+	// wait has the words for a denial. It is zero for one that passes in a moment.
+	wait outage.Wait
+	// until is when the answer may change by itself, or zero.
+	until time.Time
 }
 
-// permit takes the time until which a drain that gave up stays away, or zero.
-func (p pass) permit(s subject, retry time.Time) Permit {
-	switch restraint := p.restraint(s); {
-	case s.life.Phase == rule.Pending:
-		return Permit{Why: notFiring, Until: s.life.Due(s.Policy)}
-	case !s.life.Confirmed():
-		return Permit{Why: notFiring}
-	case s.lostTerms() != "":
-		return s.ruleChanged()
-	case !restraint.New():
-		return restraint
-	case !retry.IsZero():
-		return Permit{Why: outage.DrainGaveUp, Until: retry, Message: fmt.Sprintf("the drain gave up after %s, and tries again at %s", s.GiveUpAfter, shown(retry))}
-	case s.started:
-		return Permit{}
-	default:
-		return p.permitStart(s)
+var (
+	allowed       = permit{level: mayStart}
+	untilVerdict  = permit{level: mayNothing, obstacle: noVerdict}
+	untilReported = permit{level: mayNothing, obstacle: unreported}
+)
+
+func deny(most level, why outage.Wait) permit { return permit{level: most, wait: why} }
+
+func (p permit) because(o obstacle) permit {
+	p.obstacle = o
+	return p
+}
+
+func (p permit) lasting(until time.Time) permit {
+	p.until = until
+	return p
+}
+
+func (p permit) allows(l level) bool { return p.level >= l }
+
+// firstDenial is the first of some clauses that does not allow a start, or else the last.
+func firstDenial(clauses ...permit) permit {
+	for _, clause := range clauses {
+		if !clause.allows(mayStart) {
+			return clause
+		}
 	}
+	return clauses[len(clauses)-1]
+}
+
+func (p *pass) permitOf(r *ruleView) permit {
+	switch {
+	case r.life.Phase == rule.Pending:
+		return untilVerdict.lasting(r.life.Due(r.Policy))
+	case !r.life.Confirmed():
+		return untilVerdict
+	case r.lostTerms() != "":
+		return r.ruleChanged()
+	}
+	if restraint := p.restraint(r); !restraint.allows(mayStart) || r.started {
+		return restraint
+	}
+	return p.permitStart(r, r.Budget)
 }
 
 // restraint is the clause that holds whatever the rule's probe says.
-func (p pass) restraint(s subject) Permit {
-	switch note, paused := p.Pause.Set.Covers(s.Name, p.names); {
-	case paused:
-		return Permit{Why: outage.Paused, Message: "paused " + note.String()}
+func (p *pass) restraint(r *ruleView) permit {
+	switch {
+	case r.paused:
+		note, _ := p.Pause.Set.Covers(r.Name, p.names)
+		return deny(mayKeep, outage.Paused.Because("paused "+note.String())).because(paused)
 	case p.Pause.Failure != "":
-		return Permit{Why: outage.PauseUnreadable, Message: "cannot tell whether it is paused"}
-	case s.Budget != nil && s.Budget.Frozen():
-		return Permit{Why: frozen}
+		return deny(mayKeep, outage.PauseUnreadable.Because("cannot tell whether it is paused")).because(pauseUnreadable)
+	case r.Budget != nil && r.Budget.Frozen():
+		return permit{level: mayRepair, obstacle: frozen}
 	default:
-		return Permit{}
+		return allowed
 	}
 }
 
-func (p pass) permitStart(s subject) Permit {
-	if s.reboots {
-		if permit := cmp.Or(p.couldReboot(), s.limit); !permit.New() {
+// permitStart has the clauses that hold only for a start or an admission. b is the budget or the queue in which the rule asks, or nil.
+func (p *pass) permitStart(r *ruleView, b *config.Budget) permit {
+	if r.reboots {
+		if permit := firstDenial(p.couldReboot(), p.rebootLimit(r)); !permit.allows(mayStart) {
 			return permit
 		}
 	}
-	if s.Budget == nil {
-		return Permit{}
+	if b == nil {
+		return allowed
 	}
-	window := p.window(s)
-	count := p.View.Counts[s.Budget.Pool(p.Node)]
+	window := p.window(b)
+	count := p.View.Counts[b.Pool(p.Node)]
 	switch {
-	case !window.New():
+	case !window.allows(mayStart):
 		return window
-	case s.Budget.Settle > 0 && !p.allReported():
-		return Permit{Why: unheard}
-	case count.Gate == outage.ControlPlaneBusy && p.crowded(s.Budget):
-		return Permit{Why: count.Gate, Until: window.Until, Message: count.Why}
-	case count.Gate != "" && p.crowded(s.Budget):
-		return Permit{Why: count.Gate, Until: window.Until, Message: fmt.Sprintf("budget %q: %s", s.Budget.Name, count.Why)}
+	case b.Settle > 0 && !p.allReported():
+		return untilReported // settling compares with what was well at the start
+	case count.Gate != "" && p.crowded(b):
+		return deny(mayQueue, count.Wait(b.Name)).lasting(window.until)
 	default:
 		return window
 	}
 }
 
-// window is the clause that holds for a start, and again for a reboot.
-func (p pass) window(s subject) Permit {
-	if s.Budget == nil {
-		return Permit{}
+// window is the clause that holds for a start, and again for a reboot. b may be nil.
+func (p *pass) window(b *config.Budget) permit {
+	if b == nil {
+		return allowed
 	}
-	open, until := s.Budget.Calendar.Open(p.Now)
+	open, until := b.Calendar.Open(p.Now)
 	if open {
-		return Permit{Until: until}
+		return allowed.lasting(until)
 	}
 	format := "the next window of budget %q opens %s"
-	if s.Budget.Calendar.BlackedOut(p.Now) {
+	if b.Calendar.BlackedOut(p.Now) {
 		format = "budget %q has a blackout, and opens again %s"
 	}
-	return Permit{Why: outage.OutsideWindow, Until: until, Message: fmt.Sprintf(format, s.Budget.Name, shown(until))}
+	return deny(mayRepair, outage.OutsideWindow.Because(fmt.Sprintf(format, b.Name, shown(until)))).lasting(until)
 }
 
 func shown(t time.Time) string { return t.Format("Mon 2006-01-02 15:04 MST") }
-
-// New reports whether the rule may do something new.
-func (p Permit) New() bool { return p.Why == "" }
-
-// Queue reports whether it may ask for a slot, or keep one that it does not use yet.
-func (p Permit) Queue() bool {
-	return p.New() || p.Why == outage.GateClosed || p.Why == outage.PeersUnavailable || p.Why == outage.ControlPlaneBusy
-}
-
-// Upkeep reports whether a rule that holds the node already may go on counting its pods.
-func (p Permit) Upkeep() bool { return p.Why != notFiring && p.Why != unheard }
-
-// Repair reports whether it may also put back its label or cordon, swap a former
-// taint for its present one, or show that it waits.
-func (p Permit) Repair() bool {
-	return p.Upkeep() && p.Why != outage.Paused && p.Why != outage.PauseUnreadable && p.Why != outage.RuleChanged
-}
-
-// missedWindow reports whether planned work could now reboot only in a later window, and nobody holds the node.
-func (p pass) missedWindow(s subject, permit Permit, reboot rebooting) bool {
-	planned := s.Reboot != nil && s.reboots && !s.Probe.Fault && s.request == nil
-	if !planned || s.was.Taint == "" || len(s.lacks) > 0 || !permit.New() || p.window(s).New() {
-		return false
-	}
-	// With no attempt left, it waits for a person.
-	return !reboot.down && p.manualHold().New() && len(reboot.earlier(s, s.was.Drain.Began)) < s.Reboot.MaxAttempts
-}
-
-// lostTerms names what a rule has lost since the request for which alone it fires, or is "".
-func (s subject) lostTerms() string {
-	switch {
-	case s.request == nil || s.life.Own == health.Firing:
-		return ""
-	case s.request.Budgeted && s.Budget == nil:
-		return "budget"
-	case s.request.Drains && !s.Drain:
-		return "drain"
-	default:
-		return ""
-	}
-}
-
-func (s subject) ruleChanged() Permit {
-	return Permit{Why: outage.RuleChanged, Message: "the rule has lost its " + s.lostTerms() + " since the request, which so causes nothing new"}
-}

@@ -2,6 +2,9 @@
 // and its slots it derives the next Node, the claims and releases, the drains,
 // the reboot, and when to look again. It is pure, and each pass starts from what
 // is, so a restart, a hand edit or a missed event needs no path of its own.
+//
+// Each rule's stage is derived first, and decide then calls the one function for
+// that stage, which is in the file of its name. Begin to read there.
 package plan
 
 import (
@@ -14,7 +17,6 @@ import (
 	"github.com/taintd/taintd/internal/drain"
 	"github.com/taintd/taintd/internal/pause"
 	"github.com/taintd/taintd/internal/reboot"
-	"github.com/taintd/taintd/internal/retry"
 	"github.com/taintd/taintd/internal/slot"
 	"github.com/taintd/taintd/internal/state"
 )
@@ -87,49 +89,21 @@ func (p Plan) WithState(s state.State) Plan {
 	return p
 }
 
-// pass is an Input, with what several steps read from it. Each step is a method that returns a value.
-type pass struct {
-	Input
-	// open are the requests that are not spent, and requests those of them that have begun.
-	open, requests state.Requests
-	requestsErr    error
-	ignores        state.Ignores
-	names          map[string]state.Name
-	resets         resets
-}
-
 // Make decides for the node, for each rule and for each budget, and then compares.
 func Make(in Input) Plan {
 	p := newPass(in)
 
-	carried := p.carryReboot()
-	recoveries := p.recoveries(carried)
-	rules := p.withSoftTaints(p.decideRules(carried, recoveries), recoveries)
-	reboot := p.decideReboot(carried, rules)
-	merged := p.merge(rules)
-	settles := p.settle(recoveries, rules, merged)
-	counted := p.keepBooks(p.withAnnotations(merged, rules, settles.kept), settles.kept)
-	slots := p.planSlots(rules, counted)
+	rules, reboot := p.decideRules()
+	wanted := p.wantsOf(rules)
+	merged := p.merge(rules, wanted)
+	settles := p.settle(rules, merged)
+	draft := p.withReceiptsAndMark(p.withAnnotations(merged, wanted, settles))
+	slots := p.planSlots(rules, wanted, draft)
 
-	next := p.nextState(rules, reboot, counted, slots.released)
 	plan := Plan{
-		Node: counted.node, Changes: counted.changes, Desired: counted.desired, Slots: slots.request, Reboot: reboot.order,
+		Node: draft.node, Changes: draft.changes, Desired: draft.desired, Slots: slots.request, Reboot: reboot.order,
 		Wake: p.upcoming(reboot.wake, settles.wake, slots.wake, p.nextAppointment()), before: in.State,
 	}
-	return p.conclude(p.store(plan, next), rules, reboot, settles)
+	plan = p.store(plan, p.nextState(rules, reboot, draft, slots.released))
+	return p.withOutcomes(plan, rules, wanted, settles)
 }
-
-func (p pass) ignored(rule string) bool { return p.ignores.Cover(p.State.NamesOf(rule)) }
-
-// upcoming is the first of some times that has not passed, or zero.
-func (p pass) upcoming(times ...time.Time) (first time.Time) {
-	for _, t := range times {
-		if p.Now.Before(t) {
-			first = retry.Sooner(first, t)
-		}
-	}
-	return first
-}
-
-// stamp is now as the state records it.
-func (p pass) stamp() time.Time { return p.Now.UTC().Truncate(time.Second) }

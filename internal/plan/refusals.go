@@ -24,7 +24,7 @@ type Refusals map[Part]Refusal
 // Of is why a taint was last refused, also during a new attempt, or "".
 func (r Refusals) Of(t corev1.Taint) string { return r[taintPart(t)].Why }
 
-func (p pass) refuses(part Part) bool {
+func (p *pass) refuses(part Part) bool {
 	refusal, known := p.Refusals[part]
 	return known && (refusal.Until.IsZero() || p.Now.Before(refusal.Until))
 }

@@ -26,16 +26,16 @@ type slotWork struct {
 }
 
 // planSlots turns the needs into claims, censuses and releases.
-func (p pass) planSlots(rules []decision, next draft) slotWork {
+func (p *pass) planSlots(rules []decision, wanted []wants, next draft) slotWork {
 	w := slotWork{request: slot.Request{Node: p.Node, Released: p.State.Released}}
 	for i := range p.Config.Budgets {
 		b := &p.Config.Budgets[i]
 		// It is in use also if its rule has ended, and the API server keeps the taint.
 		inUse := b.Stands(next.node, next.state) || b.Settles(next.state)
 		n := need{keeps: inUse, inUse: inUse}
-		for _, d := range rules {
-			if d.Budget == b {
-				n = n.plus(d.queue.need)
+		for r := range rules {
+			if rules[r].Budget == b {
+				n = n.plus(rules[r].slot.need)
 			}
 		}
 		if n.keeps {
@@ -43,32 +43,36 @@ func (p pass) planSlots(rules []decision, next draft) slotWork {
 		}
 	}
 	for _, q := range p.admissionQueues(rules) {
-		w = p.meetNeed(w, q.in, q.queue.need, false)
+		w = p.meetNeed(w, q.queue, q.place.need, false)
 	}
 	// A rule that is kept may have lost its budget.
-	w.leaseless = w.leaseless || slices.ContainsFunc(rules, func(d decision) bool { return d.kept && d.Budget == nil })
+	for i := range wanted {
+		if wanted[i].stage.Keeps() && (i >= len(rules) || rules[i].Budget == nil) {
+			w.leaseless = true
+		}
+	}
 	w.released = p.release(w)
 	return w
 }
 
 // admissionQueues has the needs of all rules that wait in one, once for each queue.
-func (p pass) admissionQueues(rules []decision) (queues []admitting) {
-	for _, d := range rules {
-		a := d.admitting
-		if !a.queue.keeps {
+func (p *pass) admissionQueues(rules []decision) (queues []entry) {
+	for r := range rules {
+		e := rules[r].entry
+		if !e.place.keeps {
 			continue
 		}
-		if i := slices.IndexFunc(queues, func(other admitting) bool { return other.in.Pool(p.Node) == a.in.Pool(p.Node) }); i >= 0 {
-			queues[i].queue.need = queues[i].queue.plus(a.queue.need)
+		if i := slices.IndexFunc(queues, func(other entry) bool { return other.queue.Pool(p.Node) == e.queue.Pool(p.Node) }); i >= 0 {
+			queues[i].place.need = queues[i].place.plus(e.place.need)
 		} else {
-			queues = append(queues, a)
+			queues = append(queues, e)
 		}
 	}
 	return queues
 }
 
 // meetNeed returns w with the work on one more budget.
-func (p pass) meetNeed(w slotWork, b *config.Budget, n need, settles bool) slotWork {
+func (p *pass) meetNeed(w slotWork, b *config.Budget, n need, settles bool) slotWork {
 	for _, tier := range b.Tiers() {
 		w.needed = append(w.needed, tier.Pool(p.Node))
 	}
@@ -99,7 +103,7 @@ func (p pass) meetNeed(w slotWork, b *config.Budget, n need, settles bool) slotW
 }
 
 // stepsBack reports whether a node that cannot start gives its Lease back, and waits like any other; or else when it will.
-func (p pass) stepsBack(b *config.Budget) (now bool, at time.Time) {
+func (p *pass) stepsBack(b *config.Budget) (now bool, at time.Time) {
 	count := p.View.Counts[b.Pool(p.Node)]
 	if count.Gate == "" || count.Surplus {
 		return count.Surplus, time.Time{}
@@ -108,19 +112,27 @@ func (p pass) stepsBack(b *config.Budget) (now bool, at time.Time) {
 	return !p.Now.Before(end), end
 }
 
-func (p pass) claim(r slot.Request, tier slot.Budget, n need) slot.Request {
+func (p *pass) claim(r slot.Request, tier slot.Budget, n need) slot.Request {
 	if !n.inUse {
 		r.Waits = append(r.Waits, tier.Pool(p.Node))
 	}
-	if n.inUse && p.View.Listed || !n.inUse && n.wants {
+	// An overflow Lease is claimed only once a list has shown that the node has none.
+	claims := n.wants
+	if n.inUse {
+		claims = p.View.Listed
+	}
+	if claims {
 		r.Claims = append(r.Claims, slot.Claim{Budget: tier, Overflow: n.inUse})
 	}
 	return r
 }
 
 // census returns one, or none. A node that has passed needs none while it waits for the total.
-func (p pass) census(b *config.Budget, n need) []slot.Census {
-	if !n.starts || p.cleared(b) && p.asked(b, n) || (n.gated || n.guarded) && p.passed(b) && !b.Starts(p.State) {
+func (p *pass) census(b *config.Budget, n need) []slot.Census {
+	if !n.starts || p.cleared(b) && p.asked(b, n) {
+		return nil
+	}
+	if looksFirst := n.gated || n.guarded; looksFirst && p.passed(b) && !b.Starts(p.State) {
 		return nil
 	}
 	census := slot.Census{Budget: b.Budget, Gated: n.gated, AsksGates: n.gated && len(b.HoldWhile) > 0}
@@ -134,7 +146,7 @@ func (p pass) census(b *config.Budget, n need) []slot.Census {
 }
 
 // release records every Lease that is not kept. A taint that moves to another pool is counted there first.
-func (p pass) release(w slotWork) []types.UID {
+func (p *pass) release(w slotWork) []types.UID {
 	released := slices.DeleteFunc(slices.Clone(p.State.Released), func(uid types.UID) bool { return slices.Contains(p.View.Gone, uid) })
 	for _, s := range p.View.Slots {
 		kept := slices.Contains(w.keep, s.UID) || w.leaseless && !slices.Contains(w.needed, s.Pool)

@@ -9,7 +9,7 @@ import (
 )
 
 // nextState completes a draft's.
-func (p pass) nextState(rules []decision, reboot rebooting, d draft, released []types.UID) state.State {
+func (p *pass) nextState(rules []decision, reboot nodeReboot, d draft, released []types.UID) state.State {
 	next := d.state
 	next.Version, next.Install, next.Node, next.Boot, next.Pause = state.Version, p.State.Install, p.Node.UID, p.Boot, state.PauseWatched
 	next.Fence, next.History, next.Released, next.Reset = p.State.Fence, p.State.History, released, p.resetDone()
@@ -29,7 +29,7 @@ func (p pass) nextState(rules []decision, reboot rebooting, d draft, released []
 }
 
 // store puts a state on a plan's Node, and says whether that has to be written.
-func (p pass) store(plan Plan, next state.State) Plan {
+func (p *pass) store(plan Plan, next state.State) Plan {
 	plan = plan.WithState(next)
 	differs := len(plan.Changes) > 0 || plan.Annotation() != p.Node.Annotations[state.Annotation]
 	if p.Fence && !differs {
@@ -40,9 +40,13 @@ func (p pass) store(plan Plan, next state.State) Plan {
 	return plan
 }
 
-func (p pass) abilities() state.Abilities {
-	can := state.Abilities{Rebooter: p.Reboot.Known && p.Reboot.Missing == "" || !p.Reboot.Known && p.State.Can.Rebooter}
-	for _, r := range p.Config.Rules {
+func (p *pass) abilities() state.Abilities {
+	can := state.Abilities{Rebooter: p.State.Can.Rebooter}
+	if p.Reboot.Known {
+		can.Rebooter = p.Reboot.Missing == ""
+	}
+	for i := range p.Config.Rules {
+		r := &p.Config.Rules[i]
 		if r.Budget != nil {
 			can.Budgeted = append(can.Budgeted, r.Name)
 		}
@@ -64,9 +68,23 @@ func (p pass) abilities() state.Abilities {
 
 // resetDone is what may be recorded as handled. It is recorded with the facts
 // that it led to, so a crash repeats a reset and never skips it.
-func (p pass) resetDone() string {
+func (p *pass) resetDone() string {
 	if p.Lives.resetting() {
 		return p.State.Reset
 	}
 	return p.resets.asked.After(p.resets.handled, state.State{Names: p.names})
+}
+
+// boots are those of the next state. An open request is bound to the present boot, or it would be spent.
+func (p *pass) boots() map[string]string {
+	if p.requestsErr != nil {
+		return p.State.Boots
+	}
+	boots := map[string]string{}
+	for _, request := range p.openRequests {
+		if request.Reboot != nil || !request.From.IsZero() {
+			boots[request.Digest()] = p.Boot
+		}
+	}
+	return boots
 }

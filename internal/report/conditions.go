@@ -114,7 +114,7 @@ func condition(in plan.Input, r *config.Rule, o plan.Outcome, life rule.Life) co
 	const yes, no = corev1.ConditionTrue, corev1.ConditionFalse
 	lacksTaint := r.Taint != nil && !o.Standing
 	switch {
-	case o.Stage == outage.IsRebooting || o.Stage == outage.IsReturning:
+	case o.Wait.Reason == outage.Rebooting || o.Wait.Reason == outage.Returning:
 		return is(yes, o.Wait.Reason, o.Wait.Message+"; "+message)
 	case o.Wait.Reason == outage.Verifying || o.Wait.Reason == outage.VerifyFailed:
 		return is(yes, o.Wait.Reason, o.Wait.Message)
@@ -124,7 +124,7 @@ func condition(in plan.Input, r *config.Rule, o plan.Outcome, life rule.Life) co
 		return is(no, outage.Pending, fmt.Sprintf("fires if this lasts %s: %s", r.For, message))
 	case !life.Active() && life.Verdict == health.Unknown:
 		return is(corev1.ConditionUnknown, reason, message)
-	case o.Stage == outage.IsSettling:
+	case o.Wait.Reason == outage.Settling || o.Wait.Reason == outage.NotSettled:
 		return is(no, o.Wait.Reason, o.Wait.Message)
 	case !life.Active():
 		return is(no, reason, message)

@@ -131,7 +131,7 @@ func stepOf(in plan.Input, p plan.Plan, r *config.Rule, changes []plan.Change) (
 		return state.StepFires, "dry run: " + plan.Would(r.DryRun)
 	case begins && r.Taint == nil:
 		return state.StepFires, "fires"
-	case p.Outcomes[r.Name].Stage == outage.Waiting && (begins || len(changes) > 0):
+	case p.Outcomes[r.Name].Shown == outage.Waiting && (begins || len(changes) > 0):
 		return state.StepWaits, "waits"
 	case len(changes) > 0:
 		return state.StepChanged, ""
@@ -165,7 +165,7 @@ func cause(in plan.Input, p plan.Plan, name string) state.Note {
 		return o.Request.Note
 	case was.Requested && !record.Active():
 		return state.Note{Reason: "the request has ended", By: state.StoppedBy(in.Node, was.Request)}
-	case o.Stage == outage.Waiting && o.Wait.Message != "":
+	case o.Shown == outage.Waiting && o.Wait.Message != "":
 		return state.Note{Reason: life.Last.Message + "; " + o.Wait.Message}
 	default:
 		return state.Note{Reason: life.Last.Message}

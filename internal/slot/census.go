@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"time"
 
@@ -48,6 +49,14 @@ type Count struct {
 	Gate        outage.Reason
 	Why         string
 	ClosedSince time.Time
+}
+
+// Wait has the words for a gate of this budget that is closed.
+func (c Count) Wait(budget string) outage.Wait {
+	if c.Gate == outage.ControlPlaneBusy {
+		return c.Gate.Because(c.Why)
+	}
+	return c.Gate.Because(fmt.Sprintf("budget %q: %s", budget, c.Why))
 }
 
 const (

@@ -34,6 +34,12 @@ type Admission struct {
 // Has reports whether an act is allowed.
 func (a Admission) Has(act Act) bool { return slices.Contains(a.Acts, act) }
 
+// Without returns the admission with one act taken away.
+func (a Admission) Without(act Act) Admission {
+	a.Acts = slices.DeleteFunc(slices.Clone(a.Acts), func(other Act) bool { return other == act })
+	return a
+}
+
 // AdmissionOf returns a rule's. Versions 0.1 and 0.2 stored none, so what they had under way counts as admitted.
 func (s State) AdmissionOf(rule string) Admission {
 	record := s.Rules[rule]

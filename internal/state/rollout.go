@@ -46,6 +46,8 @@ type Drain struct {
 	Delayed bool `json:"delayed,omitempty"`
 	// Emptied is when the last pod had gone, while volumes are left.
 	Emptied time.Time `json:"emptied,omitzero"`
+	// Empty is true while the node is drained, as far as the agent has seen.
+	Empty bool `json:"empty,omitempty"`
 	// Done is when the node was first drained.
 	Done time.Time `json:"done,omitzero"`
 	Clock
@@ -111,3 +113,12 @@ type Settle struct {
 
 // Taints returns Taint as a list of one, or none.
 func (s Settle) Taints() []corev1.Taint { return parsed(s.Taint) }
+
+// SpeaksFor reports whether a rule is the one that tells of a Settle: the rule that started it, or else one with the same taint.
+func (s *State) SpeaksFor(rule string, settle Settle) bool {
+	_, startedBy := s.Names[settle.Rule]
+	return rule == settle.Rule || !startedBy && s.Names[rule].Taint == settle.Taint
+}
+
+// IsJudged is true once the node has rebooted or been given back. From then on it has to be well.
+func (s Settle) IsJudged() bool { return len(s.Rebooted) > 0 || !s.Since.IsZero() }

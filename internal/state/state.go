@@ -122,6 +122,8 @@ type Record struct {
 	Probe string `json:"probe,omitempty"`
 	// Requested is true while the rule is active only by a request.
 	Requested bool `json:"requested,omitempty"`
+	// Cleared is true while the rule keeps a node that is not well, though its cause has gone.
+	Cleared bool `json:"cleared,omitempty"`
 	// Request is the digest of the request for it, while it is active.
 	Request string `json:"request,omitempty"`
 	// Paused and Drain are recorded while it has the node.

@@ -21,13 +21,13 @@ var mutants = byTrial{
 			"internal/slot/claim.go", "s.IntN(min(limit-len(leases), widest))", "s.IntN(min(limit+1, widest))", "the pool is overfilled",
 		},
 		"no mark": {
-			"internal/plan/bookkeeping.go", ", p.mark(d))", ")", exceeded,
+			"internal/plan/receipts.go", ", p.mark(d))", ")", exceeded,
 		},
 		"a waiter Lease that stays": {
 			"internal/slot/sync.go", "return slices.Contains(r.Waits, s.Pool)", "return true", "healthy fleet made 0 calls|did not get its turn|not drained|never ran out",
 		},
 		"a reset forgives any boot": {
-			"internal/plan/lives.go", "case s.Boot == boot:", "case true:", "a reset from an earlier boot",
+			"internal/plan/rulestates.go", "case s.Boot == boot:", "case true:", "a reset from an earlier boot",
 		},
 		"every fact is stored": {
 			"internal/rule/memory.go", "now.Sub(since) < m.patience", "false", "a healthy fleet made",
@@ -68,7 +68,7 @@ var mutants = byTrial{
 	},
 	"Renames": {
 		"no receipts": {
-			"internal/plan/bookkeeping.go", "p.receipts(d), ", "", "a retired key stays|has not converged",
+			"internal/plan/receipts.go", "p.receipts(d), ", "", "a retired key stays|has not converged",
 		},
 		"facts go with the taint": {
 			"internal/plan/inherit.go", "return in.renamed(r, record) && in.namesTheSame(r, record)", "return in.namesTheSame(r, record)", "the facts of another",
@@ -77,7 +77,7 @@ var mutants = byTrial{
 			"internal/plan/inherit.go", "in.renamedOnItsTaint, in.renamed, ", "", "in a rename|after a rename|lost log:|lost gpu:",
 		},
 		"a reset stays behind in a rename": {
-			"internal/plan/lives.go", "r.open(s.NamesOf(name))", "r.open([]string{name})", "a reset was lost in a rename",
+			"internal/plan/rulestates.go", "r.open(s.NamesOf(name))", "r.open([]string{name})", "a reset was lost in a rename",
 		},
 	},
 	"Admission": {
@@ -90,12 +90,12 @@ var mutants = byTrial{
 	},
 	"AHandEdit": {
 		"a hand edit ends the grant": {
-			"internal/plan/taints.go", " || p.keepsGrant(s, permit)", "", "uncordoned for a moment",
+			"internal/plan/taints.go", " || p.keepsGrant(d)", "", "uncordoned for a moment",
 		},
 	},
 	"ALatePod": {
 		"a freeze lets evictions go on": {
-			"internal/plan/drains.go", "Evict: permit.New() && ", "Evict: ", "evicts under a freeze",
+			"internal/plan/draining.go", "admitted && d.permit.allows(mayStart) && ", "admitted && ", "evicts under a freeze",
 		},
 		"a drained node is not watched": {
 			"internal/drain/drain.go", "return disposition.MustGo()", "return false && disposition.MustGo()", "says Drained with a pod",

@@ -3,16 +3,16 @@ package mutants
 var nightMutants = byTrial{
 	"APause": {
 		"a pause stops nothing": {
-			"internal/plan/permit.go", "case paused:", "case paused && false:", "under a pause|say that it is paused",
+			"internal/plan/permit.go", "case r.paused:", "case false:", "under a pause|say that it is paused",
 		},
 		"the attempt is not stored": {
-			"internal/plan/reboot.go", "next = p.withAttempt(next, d)", "", "before the attempt is stored",
+			"internal/plan/nodereboot.go", "return p.withAttempt(r, d)", "return r", "before the attempt is stored",
 		},
 		"a node is back at its boot": {
-			"internal/plan/underway.go", ` && p.notBack() == "":`, ":", "given back before it was Ready",
+			"internal/plan/nodereboot.go", ` && p.notBack() == "":`, ":", "given back before it was Ready",
 		},
 		"the clock runs under a pause": {
-			"internal/plan/clocks.go", "s.paused || permit.Upkeep() && !permit.New() || ", "", "after a pause it did not go on",
+			"internal/plan/clocks.go", "if r.paused || denied || ", "if denied && false || ", "after a pause it did not go on",
 		},
 		"a verdict never grows old": {
 			"internal/plan/admission.go", "freshFor = 15 * time.Second", "freshFor = time.Hour", "on a verdict that is|healthy node was rebooted",
@@ -25,18 +25,18 @@ var nightMutants = byTrial{
 	},
 	"ADeafWatch": {
 		"the watch is trusted for a reboot": {
-			"internal/plan/reboot.go", `preflight.Against == "" && !paused`, `preflight.Against == "" && (!paused || true)`, "reboots under a pause",
+			"internal/plan/drained.go", `check.Against == "" && !paused`, `check.Against == ""`, "reboots under a pause",
 		},
 	},
 	"AWindowThatCloses": {
 		"a start needs no window": {
-			"internal/plan/permit.go", "window := p.window(s)", "window := Permit{}", "started outside the window",
+			"internal/plan/permit.go", "window := p.window(b)", "window := allowed", "started outside the window",
 		},
 		"a reboot needs no window": {
-			"internal/plan/reboot.go", "p.couldReboot(), p.window(d.subject), ", "p.couldReboot(), ", "reboots outside the window",
+			"internal/plan/drained.go", "p.couldReboot(), p.window(d.Budget), ", "p.couldReboot(), ", "reboots outside the window",
 		},
 		"a closed window keeps the node": {
-			"internal/plan/decide.go", "if p.missedWindow(s, d.permit, reboot) {", "if false {", "has not given its node back",
+			"internal/plan/waiting.go", "permit.allows(mayStart) && p.missedWindow(r)", "false", "has not given its node back",
 		},
 	},
 	"AClosedGate": {
@@ -73,13 +73,13 @@ var nightMutants = byTrial{
 	},
 	"ASickNode": {
 		"a sick node settles": {
-			"internal/plan/wellness.go", "len(w.sick) == 0 && !w.unheard", "!w.unheard", "sick nodes did not stop the rest",
+			"internal/plan/wellness.go", "len(w.sick) == 0 && !w.unreported", "!w.unreported", "sick nodes did not stop the rest",
 		},
 		"a census overlooks a node that settles": {
 			"internal/slot/census.go", " || b.Settles(s)", "", "sick nodes did not stop the rest",
 		},
 		"a sick node is given back": {
-			"internal/plan/decide.go", "case awaitsWell(s, recoveries) &&", "case false &&", "a sick node was given back",
+			"internal/outage/stage.go", "case f.AwaitsWell &&", "case false &&", "a sick node was given back",
 		},
 	},
 	"Holds": {
@@ -93,7 +93,7 @@ var nightMutants = byTrial{
 			"internal/plan/holds.go", "case life.Own == health.Firing:", "case false:", "under a hold: a target",
 		},
 		"a reboot needs no fresh verdict": {
-			"internal/plan/reboot.go", "fresh, stale := p.fresh(d.subject)", "fresh, stale := true, time.Time{}", "reboots on a verdict|healthy node was rebooted",
+			"internal/plan/drained.go", "fresh, stale := p.fresh(d.ruleView)", "fresh, stale := true, time.Time{}", "reboots on a verdict|healthy node was rebooted",
 		},
 	},
 	"ARequest": {
@@ -121,10 +121,10 @@ var nightMutants = byTrial{
 	},
 	"StandingTaints": {
 		"a standing taint is an admission": {
-			"internal/plan/drains.go", " && s.may(state.ActDrain)", "", "without an admission|behind a closed gate",
+			"internal/plan/draining.go", "d.admission.allows(state.ActDrain) && !d.entry.granted", "!d.entry.granted", "without an admission|behind a closed gate",
 		},
 		"an admission needs no gate": {
-			"internal/plan/admission.go", "s.request != nil && s.admission.Has(state.ActBudget)", "true", "behind a closed gate",
+			"internal/plan/admission.go", "r.request != nil && r.admission.Has(state.ActBudget)", "true", "behind a closed gate",
 		},
 		"an admission counts nobody": {
 			"internal/slot/census.go", "b.Starts(s) || b.isAdmitted(s)", "b.Starts(s)", "is exceeded",
@@ -132,7 +132,7 @@ var nightMutants = byTrial{
 	},
 	"SoftReboots": {
 		"a reboot that keeps the boot ID does not count": {
-			"internal/plan/underway.go", " || !sameRebooter && !r.under.Refused", "", "more often than maxAttempts|exactly (maxAttempts|one)",
+			"internal/plan/nodereboot.go", "return !under.Refused", "return false", "more often than maxAttempts|exactly (maxAttempts|one)",
 		},
 		"such a reboot spends no request": {
 			"internal/state/requests.go", " || slices.Contains(s.Served, r.Digest())", " || slices.Contains(s.Served, \"\")", "exactly one reboot",
@@ -171,7 +171,7 @@ var nightMutants = byTrial{
 	},
 	"GivingUp": {
 		"it gives up under a hold": {
-			"internal/plan/clocks.go", " && p.manualHold().New()", "", "gave up under a hold",
+			"internal/plan/clocks.go", "!p.personsHold().allows(mayStart) || ", "", "gave up under a hold",
 		},
 	},
 }

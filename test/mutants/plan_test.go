@@ -3,7 +3,7 @@ package mutants
 // planMutants need a race or a timeline that the simulations meet too rarely. Each symptom is a test that then fails.
 var planMutants = map[string]mutant{
 	"only our own reboot keeps a node out": {
-		"internal/plan/settle.go", "p.State.Boot != p.Boot", "false", "TestAnyRebootKeepsADrainedNodeOutUntilItIsWell",
+		"internal/plan/settling.go", "p.State.Boot != p.Boot", "false", "TestAnyRebootKeepsADrainedNodeOutUntilItIsWell",
 	},
 	"a request stays behind in a rename": {
 		"internal/state/requests.go", "found && !has {", "found && !has && false {", "ARequestFollowsARename",
@@ -15,16 +15,16 @@ var planMutants = map[string]mutant{
 		"internal/plan/budget.go", " && count.StartID == p.State.StartID", "", "ACensusAdmitsOnlyTheStart",
 	},
 	"an admission covers what a rule gains later": {
-		"internal/plan/admission.go", "valid && s.admission.Has(act)", "valid && !s.admission.At.IsZero()", "UntilItIsAdmitted/a_reboot",
+		"internal/plan/admission.go", "valid && a.Has(act)", "valid && !a.At.IsZero()", "UntilItIsAdmitted/a_reboot",
 	},
 	"an admission from before a budget counts": {
-		"internal/plan/admission.go", "valid := s.Budget == nil || ", "valid := true || ", "UntilItIsAdmitted/a_budget",
+		"internal/plan/admission.go", "valid := r.Budget == nil || ", "valid := true || ", "UntilItIsAdmitted/a_budget",
 	},
 	"a harsher taint needs no admission": {
-		"internal/plan/taints.go", " && s.may(state.Act(s.Taint.Effect))", ` && (true || s.may(state.Act("")))`, "UntilItIsAdmitted/NoExecute",
+		"internal/plan/taints.go", " || !d.admission.allows(state.Act(d.Taint.Effect))", ` || false && !d.admission.allows(state.Act(""))`, "UntilItIsAdmitted/NoExecute",
 	},
 	"an ignore stays behind in a rename": {
-		"internal/plan/plan.go", "Cover(p.State.NamesOf(rule))", "Cover([]string{rule})", "AnIgnoreFollows",
+		"internal/plan/pass.go", "Cover(p.State.NamesOf(rule))", "Cover([]string{rule})", "AnIgnoreFollows",
 	},
 	"a sick rule stays behind in a rename": {
 		"internal/plan/names.go", "presentNames(s, settle.Well)", "settle.Well", "StaysSickThroughARename",
@@ -42,46 +42,46 @@ var planMutants = map[string]mutant{
 		"internal/rule/life.go", "case !halted && !l.halted.IsZero():", "case false:", "EvictAfterStandsStill",
 	},
 	"a stop that was not stored is lost": {
-		"internal/plan/clocks.go", "p.spent(planned) < p.spent(stored)", "false", "AnUnreachableAPIServer",
+		"internal/plan/clocks.go", "planned.Read(p.stamp()) < stored.Read(p.stamp())", "false", "AnUnreachableAPIServer",
 	},
 	"a time in the future is believed": {
-		"internal/plan/clocks.go", "if stored.After(p.Now) {", "if false {", "InTheFutureCountsAsNow",
+		"internal/plan/pass.go", "if stored.After(p.Now) {", "if false {", "InTheFutureCountsAsNow",
 	},
 	"planned work starts with no attempt left": {
-		"internal/plan/permit.go", "p.couldReboot(), s.limit", "p.couldReboot()", "WithNoAttemptLeft",
+		"internal/plan/permit.go", "p.couldReboot(), p.rebootLimit(r)", "p.couldReboot()", "WithNoAttemptLeft",
 	},
 	"a cured fault blames its reboots": {
-		"internal/plan/reboot.go", "!d.life.Confirmed() || !lasted.New() || ", "", "ARebootThatHelped",
+		"internal/plan/attempts.go", "!d.life.Confirmed() || !lasted.allows(mayStart) || ", "", "ARebootThatHelped",
 	},
 	"a reboot ends with its rule": {
-		"internal/plan/decide.go", "case reboot.down && s.hasDrained()", "case false && s.hasDrained()", "OutlivesItsRule/ignored",
+		"internal/outage/stage.go", "case f.Host != Up && f.HasDrained", "case false && f.HasDrained", "OutlivesItsRule/ignored",
 	},
 	"a refused reboot is on its way": {
-		"internal/plan/underway.go", ` && !asked.Denied {`, " {", "KeepsNoOtherRulesTaint",
+		"internal/plan/nodereboot.go", "case asked.Denied:", "case false:", "KeepsNoOtherRulesTaint",
 	},
 	"any pending rule keeps the node": {
-		"internal/plan/underway.go", "r.Severity == config.Warning && r.Taint != nil && ", "", "OnlyAPendingFault",
+		"internal/plan/returning.go", "r.Severity == config.Warning && r.Taint != nil", "r.Severity == config.Warning || true", "OnlyAPendingFault",
 	},
 	"giving up frees a sick node's slot": {
-		"internal/plan/settle.go", "|| !s.Owed && slices", "|| slices", "GivesUpKeepsItsSlot",
+		"internal/plan/settling.go", "case !s.Owed && anyOf", "case anyOf", "GivesUpKeepsItsSlot",
 	},
 	"a sick node draws new pods": {
-		"internal/plan/settle.go", "add := len(r.sick) > 0", "add := false", "UntilItIsFirstWell",
+		"internal/plan/settling.go", "add := len(r.sick) > 0", "add := false", "UntilItIsFirstWell",
 	},
 	"a pod's status from the boot before is believed": {
-		"internal/plan/wellness.go", "daemon.Containers != before", "true", "ACriticalPodMustBeReady",
+		"internal/plan/wellness.go", "daemon.Containers == before", "false", "ACriticalPodMustBeReady",
 	},
 	"a request forgets its terms": {
-		"internal/plan/permit.go", "case s.request == nil || s.life.Own", "case true || s.life.Own", "ARequestKeepsItsTerms",
+		"internal/plan/keptforperson.go", "case r.request == nil || r.life.Own", "case true || r.life.Own", "ARequestKeepsItsTerms",
 	},
 	"a drain's delay holds nothing up": {
-		"internal/plan/drains.go", " && !d.record.Delayed}", "}", "ADrainsDelay",
+		"internal/plan/draining.go", " && !step.record.Delayed}", "}", "ADrainsDelay",
 	},
 	"a control-plane node is back before its etcd": {
-		"internal/plan/underway.go", "return p.controlPlaneNotBack()", `return ""`, "IsBackOnceItsEtcdIs",
+		"internal/plan/returning.go", "return p.controlPlaneNotBack()", `return ""`, "IsBackOnceItsEtcdIs",
 	},
 	"a broken control-plane node keeps the guard": {
-		"internal/plan/controlplane.go", "s.admission.Idle = true", "", "GivesTheGuardBack",
+		"internal/plan/controlplane.go", "a.Idle = true", "", "GivesTheGuardBack",
 	},
 	"a scheduled request begins at once": {
 		"internal/state/requests.go", "return !now.Before(r.From) ||", "return true ||", "AScheduledRequestIsNoHold",
@@ -96,6 +96,6 @@ var planMutants = map[string]mutant{
 		"internal/config/config.go", "r.Written().Reboot == nil", "r.Reboot == nil", "ARebootInADryRunIsNoHold",
 	},
 	"a late taint says nothing": {
-		"internal/plan/outcome.go", "if p.unanswered(d) {", "if false {", "ItsGateHasNotAnswered",
+		"internal/plan/starting.go", "; p.isUnanswered(&d) {", "; false {", "ItsGateHasNotAnswered",
 	},
 }

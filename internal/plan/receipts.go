@@ -8,9 +8,8 @@ import (
 	"github.com/taintd/taintd/internal/state"
 )
 
-// keepBooks adds the settles, and then the receipts and the mark. A plan that is not written has neither of those.
-func (p pass) keepBooks(d draft, settles []state.Settle) draft {
-	d.state.Settles = settles
+// withReceiptsAndMark adds what taintd keeps on a Node for itself. A plan that is not written has neither.
+func (p *pass) withReceiptsAndMark(d draft) draft {
 	for _, c := range slices.Concat(p.receipts(d), p.mark(d)) {
 		if !p.ReadOnly && !p.refuses(c.Part()) {
 			d.node, d.changes = applied(d.node, c), append(slices.Clip(d.changes), c)
@@ -21,7 +20,7 @@ func (p pass) keepBooks(d draft, settles []state.Settle) draft {
 
 // mark labels a Node that counts against a budget, so that a census of a
 // large cluster can read just those.
-func (p pass) mark(d draft) []Change {
+func (p *pass) mark(d draft) []Change {
 	wanted := slices.ContainsFunc(p.Config.Budgets, func(b config.Budget) bool {
 		return b.Stands(d.node, d.state) || b.Starts(d.state) || b.Settles(d.state)
 	})
@@ -34,7 +33,7 @@ func (p pass) mark(d draft) []Change {
 
 // receipts keeps those for what is still owned, and adds those for what
 // this very write adds.
-func (p pass) receipts(d draft) []Change {
+func (p *pass) receipts(d draft) []Change {
 	valid := state.Receipts(p.Node)
 	for _, c := range d.changes {
 		if c.Added {
@@ -49,7 +48,7 @@ func (p pass) receipts(d draft) []Change {
 }
 
 // leftovers remembers the receipts that this write drops, since only they tell what a lost state had owned.
-func (p pass) leftovers() []string {
+func (p *pass) leftovers() []string {
 	if p.refuses(Part{Kind: ReceiptsKind}) {
 		return p.State.Leftovers // the receipts are out of date
 	}

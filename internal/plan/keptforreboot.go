@@ -1,0 +1,75 @@
+package plan
+
+import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/taintd/taintd/internal/outage"
+	"github.com/taintd/taintd/internal/rule"
+	"github.com/taintd/taintd/internal/state"
+)
+
+// keptForReboot is for a rule that has drained the node and no longer wants it, while the host is going down or has yet to return.
+func (p *pass) keptForReboot(d decision) decision {
+	d = p.keep(d)
+	d.wait = p.keptWait()
+	return d
+}
+
+// keptWait is the wait of any rule that only keeps the node, if a reboot is under way.
+func (p *pass) keptWait() outage.Wait {
+	switch p.reboot.host {
+	case outage.Booted:
+		return p.returnWait()
+	case outage.GoingDown:
+		return outage.Rebooting.Because("the taint stays until the node is back, since the host may be on its way down")
+	default:
+		return outage.Wait{}
+	}
+}
+
+// keep leaves a rule's taints, label, cordon, annotations, slot and record as they are, and adds nothing.
+func (p *pass) keep(d decision) decision {
+	d.wants = p.keptWants(d.Name, d.stage, p.keptRecord(&d))
+	// A rule that has lost its drain may have lost its cordon with it.
+	d.cordon, d.wants.annotations = d.Cordon || !d.Drain, d.Annotations
+	d.permit, d.admission, d.slot = untilVerdict, admission{}, slotQueue{need: need{keeps: true, inUse: true}}
+	d.ownTaint.standing = d.Taint != nil && p.hasTaint(*d.Taint)
+	if d.applies() && !d.life.Active() {
+		d.phase = rule.Recovering
+	}
+	return d
+}
+
+// keptRecord is the stored one, with what the rule's probe has found since.
+func (p *pass) keptRecord(d *decision) state.Record {
+	record := d.stored
+	record.Probe, record.Facts, record.Retry, record.Starting = d.record.Probe, d.record.Facts, d.record.Retry, ""
+	record.Verify = p.storedVerification(d.ruleView)
+	record.Verify.Round = state.Round{} // its pod would not outlast what the node is kept for
+	return record
+}
+
+func (p *pass) keptWants(name string, stage outage.Stage, record state.Record) wants {
+	taints := record.Granted()
+	for _, owned := range p.State.TaintsOf(name) {
+		if !slices.ContainsFunc(record.Granted(), func(granted corev1.Taint) bool { return granted.MatchTaint(&owned) }) {
+			taints = append(taints, owned)
+		}
+	}
+	return wants{rule: name, stage: stage, hasNode: true, taints: keeping(taints), record: record}
+}
+
+// removedRule is for a rule that the configuration has lost. It reports false unless the node is kept for it.
+func (p *pass) removedRule(name string) (w wants, kept bool) {
+	record := p.State.Rules[name]
+	stage := outage.StageOf(outage.Facts{Host: p.reboot.host, HasDrained: record.Taint != "" && !record.Drain.Done.IsZero()})
+	if stage != outage.KeptForReboot {
+		return wants{}, false
+	}
+	record.Starting, record.Verify = "", state.Verification{}
+	w = p.keptWants(name, stage, record)
+	w.cordon, w.annotations, w.wait = true, p.State.Annotations, p.keptWait()
+	return w, true
+}
