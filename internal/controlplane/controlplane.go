@@ -5,14 +5,13 @@ package controlplane
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"sync"
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/taintd/taintd/internal/outage"
 	"github.com/taintd/taintd/internal/state"
 	"github.com/taintd/taintd/internal/text"
 )
@@ -50,7 +49,7 @@ func (g Guard) BusyForReboot(ctx context.Context, store Store, self string) (str
 }
 
 // count lists once for each label, side by side, since no selector can say "or".
-func (g Guard) count(ctx context.Context, store Store, self string, uses func(*corev1.Node, state.State) string) (string, error) {
+func (g Guard) count(ctx context.Context, store Store, self string, uses func(outage.Account) string) (string, error) {
 	users, failures := make([][]string, len(labels)), make([]error, len(labels))
 	var lists sync.WaitGroup
 	for i, key := range labels {
@@ -73,31 +72,36 @@ func (g Guard) count(ctx context.Context, store Store, self string, uses func(*c
 	return fmt.Sprintf("the control plane may lose %s at a time, and has lost %s", text.Count(g.MaxNodes, "node"), text.Some(all)), nil
 }
 
-func use(node *corev1.Node, uses func(*corev1.Node, state.State) string) string {
-	s, err := state.Of(node)
-	if err != nil && !errors.Is(err, state.ErrAbsent) {
+func use(node *corev1.Node, uses func(outage.Account) string) string {
+	account := outage.ReadAccount(node)
+	if account.Unreadable {
 		return "its state is unreadable"
 	}
-	return uses(node, s)
+	return uses(account)
 }
 
-func down(node *corev1.Node, s state.State) string {
-	if s.Reboot.Boot != "" && !s.Reboot.Refused {
+func down(a outage.Account) string {
+	if a.Rebooting {
 		return "rebooting"
 	}
-	return s.Lost(node)
+	return a.Lost()
 }
 
-func taken(node *corev1.Node, s state.State) string {
-	if why := down(node, s); why != "" {
+func taken(a outage.Account) string {
+	if why := down(a); why != "" {
 		return why
 	}
-	for _, rule := range slices.Sorted(maps.Keys(s.Rules)) {
-		a := s.AdmissionOf(rule)
-		admitted := !a.Idle && (a.Has(state.ActReboot) || a.Has(state.ActBudget) && a.Has(state.ActDrain))
-		if admitted || s.Rules[rule].Starting != "" && slices.Contains(s.Can.Draining, rule) {
-			return "rule " + rule
-		}
+	if u, found := a.Find(takesTheGuard); found {
+		return "rule " + u.Rule
 	}
 	return ""
+}
+
+func takesTheGuard(u outage.Use) bool {
+	if u.IsStarting() {
+		return u.Drains
+	}
+	a := u.Admission
+	budgetedDrain := a.Has(state.ActBudget) && a.Has(state.ActDrain)
+	return !a.Idle && (a.Has(state.ActReboot) || budgetedDrain)
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/taintd/taintd/internal/config"
 	"github.com/taintd/taintd/internal/controlplane"
+	"github.com/taintd/taintd/internal/outage"
 	"github.com/taintd/taintd/internal/slot"
 )
 
@@ -52,9 +53,9 @@ func (e exam) tier(b *config.Budget, tier slot.Budget, under []*corev1.Node) (fo
 	for _, group := range slices.Sorted(maps.Keys(used)) {
 		var out, lost []*corev1.Node
 		for _, node := range groups[group] {
-			if s := e.states[node.Name]; b.Stands(node, s) || b.Settles(s) {
+			if account := outage.AccountOf(node, new(e.states[node.Name])); b.IsOut(account) {
 				out = append(out, node)
-			} else if tier.CountUnavailable && s.Lost(node) != "" {
+			} else if tier.CountUnavailable && account.Lost() != "" {
 				lost = append(lost, node)
 			}
 		}

@@ -80,7 +80,9 @@ func follow(t *testing.T, setup model.Setup, rule string, way []string) (w *mode
 	for _, step := range way {
 		switch node, verb := splitNode(step); {
 		case verb == "end":
-			try("@ passes", "stop @", "reset @")
+			if !try("@ passes", "stop @") && w.Retires(rule) {
+				try("reset @")
+			}
 		case verb != "begin":
 			try(step)
 		case try(node + "@ fires"):

@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/taintd/taintd/internal/outage"
 	"github.com/taintd/taintd/internal/rule"
 	"github.com/taintd/taintd/internal/slot"
 	"github.com/taintd/taintd/internal/state"
@@ -48,8 +49,8 @@ func (b *budgetSurvey) add(node *corev1.Node, stored state.State) {
 			return ruleStatus(node, name, stored, state.Conditions(node)[name]).State == rule.Waiting
 		})
 		budget := slot.BudgetOf(terms)
-		uses := budget.Settles(stored) || slices.ContainsFunc(terms.Rules, func(name string) bool { return stored.Rules[name].Taint != "" })
-		b.users = append(b.users, budgetUser{slim, budget, waits, uses})
+		account := outage.AccountOf(node, &stored)
+		b.users = append(b.users, budgetUser{slim, budget, waits, budget.IsOut(account) || budget.HasAllowed(account)})
 	}
 }
 

@@ -14,6 +14,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/taintd/taintd/internal/cluster"
+	"github.com/taintd/taintd/internal/outage"
 	"github.com/taintd/taintd/internal/pause"
 	"github.com/taintd/taintd/internal/pods"
 	"github.com/taintd/taintd/internal/reboot"
@@ -130,7 +131,7 @@ func (c Cleanup) liveAgents(ctx context.Context) (agents []string, err error) {
 
 // held is why a Node is left as it is, or "".
 func (c Cleanup) held(node *corev1.Node) string {
-	return heldBy(node, time.Now(), func(h hold) bool { return !c.Force && (h.requested() || h.rule == DefaultRule) })
+	return heldBy(node, time.Now(), func(h outage.Hold) bool { return !c.Force && (h.Requested() || h.Rule == DefaultRule) })
 }
 
 // refuse lists the nodes that were left as they are.

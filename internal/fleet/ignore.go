@@ -11,6 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/taintd/taintd/internal/cluster"
+	"github.com/taintd/taintd/internal/outage"
 	"github.com/taintd/taintd/internal/state"
 )
 
@@ -79,11 +80,11 @@ func (o Override) AddOn(node *corev1.Node, note state.Note, now time.Time) (what
 
 // wouldEnd reports whether ignoring the rule gives back what a person has. Any other rule that is
 // named and fires on its hosts is the false alarm for which this command is there.
-func (o Override) wouldEnd(h hold) bool {
+func (o Override) wouldEnd(h outage.Hold) bool {
 	if o.Rule == state.AllRules {
-		return h.kind != byCordon
+		return h.Kind != outage.ByCordon
 	}
-	return h.rule == o.Rule && (h.requested() || h.rule == DefaultRule)
+	return h.Rule == o.Rule && (h.Requested() || h.Rule == DefaultRule)
 }
 
 // outlasts reports whether a ends later than b.

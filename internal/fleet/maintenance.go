@@ -11,6 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/taintd/taintd/internal/cluster"
+	"github.com/taintd/taintd/internal/outage"
 	"github.com/taintd/taintd/internal/retry"
 	"github.com/taintd/taintd/internal/state"
 )
@@ -127,8 +128,8 @@ func (m Maintenance) passesOver(node *corev1.Node, now time.Time) string {
 	if other, requested := openRequests(node, now)[m.Rule]; requested && other.By != m.Note.By {
 		return m.Rule + " is requested " + other.String()
 	}
-	return heldBy(node, now, func(h hold) bool {
-		return m.Reboot && h.kind != byRebootRequest || !m.From.IsZero() && h.requested() && h.rule == m.Rule
+	return heldBy(node, now, func(h outage.Hold) bool {
+		return m.Reboot && h.SetsAside() || !m.From.IsZero() && h.Requested() && h.Rule == m.Rule
 	})
 }
 

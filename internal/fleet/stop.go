@@ -11,6 +11,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/taintd/taintd/internal/outage"
 	"github.com/taintd/taintd/internal/state"
 )
 
@@ -91,15 +92,15 @@ func keptOut(node *corev1.Node, stopped string, now time.Time) (all []string) {
 	s, _ := state.Of(node)
 	conditions, named := state.Conditions(node), map[string]bool{}
 	for _, h := range holdsOf(node, now) {
-		switch named[h.rule] = true; {
-		case h.requested():
-			all = append(all, fmt.Sprintf("%s (end that with --rule %s)", h.words, h.rule))
-		case h.kind == byCordon:
-			all = append(all, h.words+" (end that with kubectl uncordon)")
-		case strings.HasPrefix(s.Names[h.rule].Probe, "systemd/"):
-			all = append(all, fmt.Sprintf("%s: %s (run systemctl disable --now for that unit on the host)", h.words, conditions[h.rule].Message))
+		switch named[h.Rule] = true; {
+		case h.Requested():
+			all = append(all, fmt.Sprintf("%s (end that with --rule %s)", h, h.Rule))
+		case h.Kind == outage.ByCordon:
+			all = append(all, h.String()+" (end that with kubectl uncordon)")
+		case strings.HasPrefix(s.Names[h.Rule].Probe, "systemd/"):
+			all = append(all, fmt.Sprintf("%s: %s (run systemctl disable --now for that unit on the host)", h, conditions[h.Rule].Message))
 		default:
-			all = append(all, fmt.Sprintf("%s: %s (remove that file on the host)", h.words, conditions[h.rule].Message))
+			all = append(all, fmt.Sprintf("%s: %s (remove that file on the host)", h, conditions[h.Rule].Message))
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(s.Rules)) {

@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/taintd/taintd/internal/cluster"
+	"github.com/taintd/taintd/internal/outage"
 	"github.com/taintd/taintd/internal/pause"
 	"github.com/taintd/taintd/internal/retry"
 	"github.com/taintd/taintd/internal/state"
@@ -60,7 +61,7 @@ func (a surroundings) obstacles(node *corev1.Node, rule string, r state.Request)
 	case a.agents != nil && !a.agents[node.Name].running:
 		all = append(all, "no agent runs there")
 	}
-	if held := heldBy(node, time.Now(), func(h hold) bool { return h.kind != byRebootRequest }); held != "" && r.Reboot != nil {
+	if held := heldBy(node, time.Now(), outage.Hold.SetsAside); held != "" && r.Reboot != nil {
 		all = append(all, held)
 	}
 	return all

@@ -98,7 +98,7 @@ func (n *node) noteRest(id string) {
 // settles reports whether the node has yet to, under the rule's budget.
 func (n *node) settles(id string) bool {
 	r := n.w.rules.rule(id)
-	return r != nil && r.Budget != nil && r.Budget.Settles(*n.stored())
+	return r != nil && r.Budget != nil && slices.ContainsFunc(n.stored().Settles, r.Budget.Owns)
 }
 
 func (n *node) saysAny(reasons ...outage.Reason) bool {

@@ -78,7 +78,7 @@ func (p *pass) missingActs(r *ruleView, a state.Admission) []state.Act {
 func (p *pass) isDone(r *ruleView, act state.Act) bool {
 	switch act {
 	case state.ActNoSchedule:
-		return p.stands(*r.Taint) || r.Budget != nil && r.Budget.KeepsPodsOff(p.Node, p.State)
+		return p.stands(*r.Taint) || r.Budget != nil && r.Budget.KeepsPodsOff(p.account)
 	case state.ActNoExecute:
 		evicting := corev1.Taint{Key: r.Taint.Key, Effect: corev1.TaintEffectNoExecute}
 		_, escalated := p.ownedOnNode(evicting)
@@ -125,7 +125,7 @@ func (p *pass) needsAdmissionQueue(r *ruleView) bool {
 	if r.Budget == nil {
 		return r.needsGuard(r.admission)
 	}
-	return r.Budget.Stands(p.Node, p.State)
+	return r.Budget.Stands(p.account)
 }
 
 func (p *pass) askWithTheStart(r *ruleView) (e entry, ready bool) {
@@ -140,7 +140,7 @@ func (p *pass) askWithTheStart(r *ruleView) (e entry, ready bool) {
 
 func (p *pass) askInTheQueue(r *ruleView) (e entry, ready bool) {
 	queue := *cmp.Or(r.Budget, &p.Config.ControlPlane.Queue)
-	queue.Budget = queue.AdmissionQueue(p.State, r.admission.missing)
+	queue.Budget = queue.AdmissionQueue(p.account, r.admission.missing)
 	if e.queue, e.permit = &queue, r.permit; r.permit.allows(mayStart) {
 		e.permit = p.permitStart(r, e.queue)
 	}

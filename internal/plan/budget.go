@@ -75,9 +75,7 @@ func (p *pass) usableIn(b *config.Budget, tier slot.Budget) []slot.Slot {
 		return nil
 	}
 	// An overflow Lease counts a taint that stood already. It admits no other.
-	stood := b.Stands(p.Node, p.State) || b.Settles(p.State) || slices.ContainsFunc(p.Config.Rules, func(r config.Rule) bool {
-		return r.Budget == b && p.State.Rules[r.Name].Taint != ""
-	})
+	stood := b.IsOut(p.account) || b.HasAllowed(p.account)
 	pool := tier.Pool(p.Node)
 	slots := slices.DeleteFunc(slices.Clone(p.View.Slots), func(s slot.Slot) bool {
 		admitsNothing := s.Overflow && !stood
@@ -116,7 +114,7 @@ func (p *pass) cleared(b *config.Budget) bool {
 	if ages := b.Gated() || count.Guarded; ages && !p.Now.Before(count.At.Add(gateAnswerLasts)) {
 		return false
 	}
-	return count.Room && b.Starts(p.State) && count.StartID == p.State.StartID
+	return count.Room && b.Starts(p.account) && count.StartID == p.State.StartID
 }
 
 // crowded reports whether the node has a Lease, and the last census no room.
@@ -125,14 +123,14 @@ func (p *pass) crowded(b *config.Budget) bool {
 	if !known || count.Room {
 		return false
 	}
-	return len(p.usable(b)) > 0 && !b.Stands(p.Node, p.State)
+	return len(p.usable(b)) > 0 && !b.Stands(p.account)
 }
 
 // mayTaint reports whether a budget lets a rule's own taint be set now. A node that
 // counts already needs no census.
 func (p *pass) mayTaint(b *config.Budget) bool {
 	unbacked := slices.ContainsFunc(b.Tiers(), func(tier slot.Budget) bool { return !p.backed(b, tier) })
-	return !unbacked && (b.Stands(p.Node, p.State) || p.cleared(b))
+	return !unbacked && (b.Stands(p.account) || p.cleared(b))
 }
 
 // mayStart is mayTaint, after a census that has asked all that a start needs.
@@ -155,7 +153,7 @@ func (p *pass) askForSlot(r *ruleView, a admission, b *config.Budget, permit per
 	due := permit.allows(mayKeep) && !t.placed
 	q.inUse, q.wants = t.hasNode, due && (t.hasNode || permit.allows(mayQueue))
 	if lacksTaint := !t.placed || t.refused; lacksTaint && permit.allows(mayQueue) {
-		q.starts = len(p.usable(b)) > 0 && !b.Stands(p.Node, p.State)
+		q.starts = len(p.usable(b)) > 0 && !b.Stands(p.account)
 	}
 	// After a restart, a slot is kept until the probe has spoken.
 	undecided := r.life.Verdict == "" || permit.obstacle == unreported

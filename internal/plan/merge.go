@@ -5,6 +5,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/taintd/taintd/internal/outage"
 	"github.com/taintd/taintd/internal/rule"
 	"github.com/taintd/taintd/internal/state"
 	"github.com/taintd/taintd/pkg/taint"
@@ -18,6 +19,9 @@ type draft struct {
 	// desired are the taints that the rules want, whoever owns them.
 	desired []corev1.Taint
 }
+
+// account is what the next Node takes from the fleet, as far as that is known.
+func (d *draft) account() outage.Account { return outage.AccountOf(d.node, &d.state) }
 
 // demand is the rules that want one thing. Unless one of them may add it, the thing is only kept while it is there.
 type demand struct {

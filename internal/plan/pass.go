@@ -4,6 +4,7 @@ import (
 	"maps"
 	"time"
 
+	"github.com/taintd/taintd/internal/outage"
 	"github.com/taintd/taintd/internal/retry"
 	"github.com/taintd/taintd/internal/state"
 )
@@ -17,6 +18,8 @@ type pass struct {
 	requestsErr            error
 	ignores                state.Ignores
 	resets                 resets
+	// account is what the Node takes from the fleet now.
+	account outage.Account
 	// names describe the rules of the configuration.
 	names map[string]state.Name
 
@@ -32,6 +35,7 @@ func newPass(in Input) *pass {
 	p.requests = maps.Clone(p.openRequests)
 	maps.DeleteFunc(p.requests, func(rule string, r state.Request) bool { return !in.State.Begun(rule, r, in.Now) })
 	p.Lives = in.Lives.asked(p.requests, p.requestsErr)
+	p.account = outage.AccountOf(in.Node, &p.State)
 	p.reboot = p.carryReboot()
 	p.recoveries = p.findRecoveries()
 	return p

@@ -96,14 +96,16 @@ func Make(in Input) Plan {
 	rules, reboot := p.decideRules()
 	wanted := p.wantsOf(rules)
 	merged := p.merge(rules, wanted)
-	settles := p.settle(rules, merged)
-	draft := p.withReceiptsAndMark(p.withAnnotations(merged, wanted, settles))
-	slots := p.planSlots(rules, wanted, draft)
+	settles := p.settle(rules, merged.account())
+	draft := p.withAnnotations(merged, wanted, settles)
+	takes := draft.account()
+	draft = p.withReceiptsAndMark(draft, takes)
+	slots := p.planSlots(rules, wanted, takes)
 
 	plan := Plan{
 		Node: draft.node, Changes: draft.changes, Desired: draft.desired, Slots: slots.request, Reboot: reboot.order,
 		Wake: p.upcoming(reboot.wake, settles.wake, slots.wake, p.nextAppointment()), before: in.State,
 	}
-	plan = p.store(plan, p.nextState(rules, reboot, draft, slots.released))
+	plan = p.store(plan, p.nextState(rules, reboot, draft, takes, slots.released))
 	return p.withOutcomes(plan, rules, wanted, settles)
 }

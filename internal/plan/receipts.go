@@ -5,12 +5,13 @@ import (
 	"strings"
 
 	"github.com/taintd/taintd/internal/config"
+	"github.com/taintd/taintd/internal/outage"
 	"github.com/taintd/taintd/internal/state"
 )
 
 // withReceiptsAndMark adds what taintd keeps on a Node for itself. A plan that is not written has neither.
-func (p *pass) withReceiptsAndMark(d draft) draft {
-	for _, c := range slices.Concat(p.receipts(d), p.mark(d)) {
+func (p *pass) withReceiptsAndMark(d draft, takes outage.Account) draft {
+	for _, c := range slices.Concat(p.receipts(d), p.mark(d, takes)) {
 		if !p.ReadOnly && !p.refuses(c.Part()) {
 			d.node, d.changes = applied(d.node, c), append(slices.Clip(d.changes), c)
 		}
@@ -20,10 +21,8 @@ func (p *pass) withReceiptsAndMark(d draft) draft {
 
 // mark labels a Node that counts against a budget, so that a census of a
 // large cluster can read just those.
-func (p *pass) mark(d draft) []Change {
-	wanted := slices.ContainsFunc(p.Config.Budgets, func(b config.Budget) bool {
-		return b.Stands(d.node, d.state) || b.Starts(d.state) || b.Settles(d.state)
-	})
+func (p *pass) mark(d draft, takes outage.Account) []Change {
+	wanted := slices.ContainsFunc(p.Config.Budgets, func(b config.Budget) bool { return b.Starts(takes) || b.IsOut(takes) })
 	_, marked := d.node.Labels[state.MarkLabel]
 	if _, ofARule := d.state.Labels[state.MarkLabel]; ofARule || marked == wanted {
 		return nil

@@ -71,7 +71,7 @@ func (p *pass) hasStarted(r *ruleView) bool {
 	switch {
 	case r.Taint == nil:
 		return true
-	case r.admission.incomplete() && r.Budget != nil && !r.Budget.Stands(p.Node, p.State):
+	case r.admission.incomplete() && r.Budget != nil && !r.Budget.Stands(p.account):
 		return false // with neither a taint nor an admission left, it starts afresh
 	default:
 		return r.granted() || r.life.Active() && p.stands(*r.Taint)

@@ -110,7 +110,7 @@ type settles struct {
 }
 
 // settle keeps each budget's slot until the node has been well for long enough.
-func (p *pass) settle(rules []decision, next draft) settles {
+func (p *pass) settle(rules []decision, next outage.Account) settles {
 	all := settles{waits: map[string]settleWait{}}
 	for _, r := range p.recoveries {
 		s, end := p.nextSettle(r, rules, next)
@@ -136,11 +136,11 @@ func (p *pass) settle(rules []decision, next draft) settles {
 }
 
 // nextSettle returns a zero Settle if the budget has none, and else when it may end.
-func (p *pass) nextSettle(r recovery, rules []decision, next draft) (s state.Settle, end time.Time) {
+func (p *pass) nextSettle(r recovery, rules []decision, next outage.Account) (s state.Settle, end time.Time) {
 	s, b := r.settle, r.budget
 	s.Owed = s.Owed || !s.Since.IsZero()
 	switch {
-	case b.Stands(next.node, next.state):
+	case b.Stands(next):
 		if s.Rule == "" {
 			s = beginSettle(b, rules)
 		}

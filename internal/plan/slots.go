@@ -7,6 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/taintd/taintd/internal/config"
+	"github.com/taintd/taintd/internal/outage"
 	"github.com/taintd/taintd/internal/slot"
 )
 
@@ -26,12 +27,12 @@ type slotWork struct {
 }
 
 // planSlots turns the needs into claims, censuses and releases.
-func (p *pass) planSlots(rules []decision, wanted []wants, next draft) slotWork {
+func (p *pass) planSlots(rules []decision, wanted []wants, next outage.Account) slotWork {
 	w := slotWork{request: slot.Request{Node: p.Node, Released: p.State.Released}}
 	for i := range p.Config.Budgets {
 		b := &p.Config.Budgets[i]
 		// It is in use also if its rule has ended, and the API server keeps the taint.
-		inUse := b.Stands(next.node, next.state) || b.Settles(next.state)
+		inUse := b.IsOut(next)
 		n := need{keeps: inUse, inUse: inUse}
 		for r := range rules {
 			if rules[r].Budget == b {
@@ -39,7 +40,7 @@ func (p *pass) planSlots(rules []decision, wanted []wants, next draft) slotWork 
 			}
 		}
 		if n.keeps {
-			w = p.meetNeed(w, b, n, b.Settles(next.state))
+			w = p.meetNeed(w, b, n, b.Settles(next))
 		}
 	}
 	for _, q := range p.admissionQueues(rules) {
@@ -132,14 +133,14 @@ func (p *pass) census(b *config.Budget, n need) []slot.Census {
 	if !n.starts || p.cleared(b) && p.asked(b, n) {
 		return nil
 	}
-	if looksFirst := n.gated || n.guarded; looksFirst && p.passed(b) && !b.Starts(p.State) {
+	if looksFirst := n.gated || n.guarded; looksFirst && p.passed(b) && !b.Starts(p.account) {
 		return nil
 	}
 	census := slot.Census{Budget: b.Budget, Gated: n.gated, AsksGates: n.gated && len(b.HoldWhile) > 0}
 	if n.guarded {
 		census.Guard = &p.Config.ControlPlane.Guard
 	}
-	if b.Starts(p.State) {
+	if b.Starts(p.account) {
 		census.StartID = p.State.StartID
 	}
 	return []slot.Census{census}

@@ -5,11 +5,12 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/taintd/taintd/internal/outage"
 	"github.com/taintd/taintd/internal/state"
 )
 
 // nextState completes a draft's.
-func (p *pass) nextState(rules []decision, reboot nodeReboot, d draft, released []types.UID) state.State {
+func (p *pass) nextState(rules []decision, reboot nodeReboot, d draft, takes outage.Account, released []types.UID) state.State {
 	next := d.state
 	next.Version, next.Install, next.Node, next.Boot, next.Pause = state.Version, p.State.Install, p.Node.UID, p.Boot, state.PauseWatched
 	next.Fence, next.History, next.Released, next.Reset = p.State.Fence, p.State.History, released, p.resetDone()
@@ -21,7 +22,7 @@ func (p *pass) nextState(rules []decision, reboot nodeReboot, d draft, released 
 		next.StartupTaint = p.Config.StartupTaint.ToString()
 	}
 	for _, b := range p.Config.Budgets {
-		if b.Settles(next) || slices.ContainsFunc(b.Rules, func(name string) bool { return next.Rules[name].Active() }) {
+		if b.Settles(takes) || slices.ContainsFunc(b.Rules, func(name string) bool { return next.Rules[name].Active() }) {
 			next.Budgets = append(next.Budgets, b.Terms())
 		}
 	}

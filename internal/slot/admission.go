@@ -3,10 +3,8 @@ package slot
 import (
 	"slices"
 
-	corev1 "k8s.io/api/core/v1"
-
+	"github.com/taintd/taintd/internal/outage"
 	"github.com/taintd/taintd/internal/state"
-	"github.com/taintd/taintd/pkg/taint"
 )
 
 // admissionQueue makes a Budget count the nodes that are admitted, and not those that are tainted. More
@@ -29,13 +27,14 @@ func (q *admissionQueue) suffix() string {
 	}
 }
 
-// AdmissionQueue returns the budget as a node with this state meets it, if one of its rules wants these acts.
+// AdmissionQueue returns the budget as a node with this account meets it, if one of its rules wants these acts.
 // It counts the nodes that are admitted to the mildest act that is new for this node, or to a harsher one that is.
-func (b Budget) AdmissionQueue(s state.State, wanted []state.Act) Budget {
-	has := b.admitted(s)
+func (b Budget) AdmissionQueue(a outage.Account, wanted []state.Act) Budget {
+	has := b.admitted(a)
 	b.queue = &admissionQueue{}
 	for _, act := range state.Acts {
-		if !slices.Contains(has, act) && (len(b.queue.counted) > 0 || act == state.ActBudget || slices.Contains(wanted, act)) {
+		isWanted := act == state.ActBudget || slices.Contains(wanted, act)
+		if !slices.Contains(has, act) && (isWanted || len(b.queue.counted) > 0) {
 			b.queue.counted = append(b.queue.counted, act)
 		}
 	}
@@ -47,32 +46,16 @@ func (b Budget) AdmissionQueue(s state.State, wanted []state.Act) Budget {
 }
 
 // admitted are the acts that the budget has allowed a node's rules.
-func (b Budget) admitted(s state.State) (acts []state.Act) {
-	for rule, record := range s.Rules {
-		capped := slices.ContainsFunc(record.Granted(), func(t corev1.Taint) bool { return b.caps(rule, t) })
-		if admission := s.AdmissionOf(rule); capped && admission.Has(state.ActBudget) {
-			acts = append(acts, admission.Acts...)
+func (b Budget) admitted(a outage.Account) (acts []state.Act) {
+	for _, u := range a.Uses {
+		if u.Admission.Has(state.ActBudget) && b.caps(u.Rule, u.Taint) {
+			acts = append(acts, u.Admission.Acts...)
 		}
 	}
 	return acts
 }
 
-// isAdmitted reports whether another node uses up an admission queue. One that has yet to settle does.
-func (b Budget) isAdmitted(s state.State) bool {
-	return slices.ContainsFunc(b.admitted(s), func(act state.Act) bool { return slices.Contains(b.queue.counted, act) }) ||
-		slices.ContainsFunc(s.Settles, func(settle state.Settle) bool {
-			return b.Owns(settle) && (!settle.Since.IsZero() || len(settle.Rebooted) > 0)
-		})
-}
-
-// KeepsPodsOff reports whether a taint of the budget stands that is more than a preference.
-func (b Budget) KeepsPodsOff(node *corev1.Node, s state.State) bool {
-	for rule, record := range s.Rules {
-		for _, t := range record.Granted() {
-			if t.Effect != corev1.TaintEffectPreferNoSchedule && b.caps(rule, t) && taint.Occupied(node.Spec.Taints, t) {
-				return true
-			}
-		}
-	}
-	return false
+// counts reports whether another node's Use of the budget uses up the queue. A node that has yet to settle does.
+func (q *admissionQueue) counts(u outage.Use) bool {
+	return u.Kind == outage.Unsettled || u.Admission.Has(state.ActBudget) && slices.ContainsFunc(q.counted, u.Admission.Has)
 }

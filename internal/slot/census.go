@@ -3,9 +3,7 @@ package slot
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -13,9 +11,7 @@ import (
 	"github.com/taintd/taintd/internal/controlplane"
 	"github.com/taintd/taintd/internal/outage"
 	"github.com/taintd/taintd/internal/retry"
-	"github.com/taintd/taintd/internal/state"
 	"github.com/taintd/taintd/internal/text"
-	"github.com/taintd/taintd/pkg/taint"
 )
 
 // Census asks whether the other Nodes leave room in a budget, whatever became
@@ -66,67 +62,6 @@ const (
 	// nodesPerRetry is how many Nodes cost about as much to read as one claim.
 	nodesPerRetry = 100
 )
-
-func (b Budget) caps(rule string, t corev1.Taint) bool {
-	return slices.Contains(b.Rules, rule) || taint.Occupied(b.Taints, t)
-}
-
-// Stands reports whether a Node has a taint that the budget caps. It goes by
-// rule and by taint, so the name that the budget had then does not matter.
-// In an admission queue, no taint counts.
-func (b Budget) Stands(node *corev1.Node, s state.State) bool {
-	if b.queue != nil {
-		return false
-	}
-	for rule, record := range s.Rules {
-		for _, t := range record.Granted() {
-			if b.caps(rule, t) && taint.Occupied(node.Spec.Taints, t) {
-				return true
-			}
-		}
-	}
-	// An escalation, or a taint that admission keeps from being removed.
-	return slices.ContainsFunc(s.Taints, func(owned state.Taint) bool {
-		t := owned.Core()
-		return t.Effect != corev1.TaintEffectPreferNoSchedule && taint.Contains(node.Spec.Taints, t) &&
-			slices.ContainsFunc(owned.Rules, func(rule string) bool { return b.caps(rule, t) })
-	})
-}
-
-// Starts reports whether a state announces such a taint.
-func (b Budget) Starts(s state.State) bool {
-	for rule, record := range s.Rules {
-		for _, t := range record.Announced() {
-			if b.caps(rule, t) {
-				return true
-			}
-		}
-	}
-	return false
-}
-
-// Owns reports whether a Settle is of this budget.
-func (b Budget) Owns(settle state.Settle) bool {
-	return slices.ContainsFunc(settle.Taints(), func(t corev1.Taint) bool { return b.caps(settle.Rule, t) })
-}
-
-// Settles reports whether a state keeps the slot beyond its taint.
-func (b Budget) Settles(s state.State) bool { return slices.ContainsFunc(s.Settles, b.Owns) }
-
-// counts reports whether another Node uses up the budget.
-func (b Budget) counts(node *corev1.Node) bool {
-	s, err := state.Of(node)
-	if err == nil && b.queue != nil {
-		return b.Starts(s) || b.isAdmitted(s)
-	}
-	if err == nil {
-		return b.Stands(node, s) || b.Starts(s) || b.Settles(s)
-	}
-	// Its agent may be about to restore the state.
-	_, marked := node.Labels[state.MarkLabel]
-	tainted := slices.ContainsFunc(b.Taints, func(t corev1.Taint) bool { return taint.Occupied(node.Spec.Taints, t) })
-	return marked || tainted && !errors.Is(err, state.ErrAbsent)
-}
 
 func (s Syncer) census(ctx context.Context, node *corev1.Node, c Census, v *View) error {
 	pool := c.Budget.Pool(node)

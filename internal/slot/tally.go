@@ -10,6 +10,7 @@ import (
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/taintd/taintd/internal/outage"
 	"github.com/taintd/taintd/internal/state"
 )
 
@@ -51,12 +52,11 @@ func (s Syncer) tally(ctx context.Context, node *corev1.Node, c Census, tier Bud
 		if other.Name == node.Name {
 			return
 		}
-		if c.Budget.counts(other) {
+		account := outage.ReadAccount(other)
+		if c.Budget.counts(other, account) {
 			t.taken[other.Name] = true
-		} else if all {
-			if why := c.Budget.unavailable(other); why != "" {
-				t.unavailable[other.Name] = other.Name + " (" + why + ")"
-			}
+		} else if why := c.Budget.unavailable(account); all && why != "" {
+			t.unavailable[other.Name] = other.Name + " (" + why + ")"
 		}
 	})
 	if err != nil || !all {
@@ -70,28 +70,6 @@ func (s Syncer) tally(ctx context.Context, node *corev1.Node, c Census, tier Bud
 		}
 	}
 	return t, err
-}
-
-// unavailable returns why a Node is out of service without this budget's say, or "". A node whose taint
-// stands is not held up by one that is only cordoned, or each could wait for the other's admission.
-func (b Budget) unavailable(node *corev1.Node) string {
-	s, _ := state.Of(node) // without one, taintd has done nothing there
-	if why := s.Lost(node); why != "" {
-		return why
-	}
-	if s.Reboot.Boot != "" {
-		return "rebooting"
-	}
-	for _, rule := range slices.Sorted(maps.Keys(s.Rules)) {
-		drains, record := slices.Contains(s.Can.Draining, rule), s.Rules[rule]
-		if record.Starting != "" && (drains || slices.Contains(s.Can.Cordoning, rule)) || drains && s.AdmissionOf(rule).Has(state.ActDrain) && !slices.Contains(b.Rules, rule) {
-			return "rule " + rule
-		}
-	}
-	if node.Spec.Unschedulable && b.queue == nil {
-		return "cordoned"
-	}
-	return ""
 }
 
 // olderLeaseHolders are the holders that go before this node.

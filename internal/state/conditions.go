@@ -16,17 +16,8 @@ func Ready(node *corev1.Node) bool {
 	})
 }
 
-// Lost returns why a Node with this state is out of service through none of taintd's doing, or "".
-func (s State) Lost(node *corev1.Node) string {
-	switch {
-	case !Ready(node):
-		return "not Ready"
-	case node.Spec.Unschedulable && !s.Cordon:
-		return "cordoned"
-	default:
-		return ""
-	}
-}
+// CordonedByHand reports whether a Node with this state has a cordon that is not taintd's.
+func (s *State) CordonedByHand(node *corev1.Node) bool { return node.Spec.Unschedulable && !s.Cordon }
 
 // ConditionType is the type of a rule's condition.
 func ConditionType(rule string) corev1.NodeConditionType {

@@ -21,7 +21,7 @@ var mutants = byTrial{
 			"internal/slot/claim.go", "s.IntN(min(limit-len(leases), widest))", "s.IntN(min(limit+1, widest))", "the pool is overfilled",
 		},
 		"no mark": {
-			"internal/plan/receipts.go", ", p.mark(d))", ")", exceeded,
+			"internal/plan/receipts.go", ", p.mark(d, takes))", ")", exceeded,
 		},
 		"a waiter Lease that stays": {
 			"internal/slot/sync.go", "return slices.Contains(r.Waits, s.Pool)", "return true", "healthy fleet made 0 calls|did not get its turn|not drained|never ran out",
@@ -41,8 +41,7 @@ var mutants = byTrial{
 			"internal/slot/census.go", "count.Room = group.room()", "count.Room = true", exceeded,
 		},
 		"a census that overlooks a damaged state": {
-			"internal/slot/census.go", "return marked || tainted && !errors.Is(err, state.ErrAbsent)",
-			"return marked && tainted && errors.Is(err, state.ErrNewer)", exceeded,
+			"internal/slot/counting.go", "return marked || a.Unreadable &&", "return marked && false &&", exceeded,
 		},
 		"a surplus Lease is kept": {
 			"internal/slot/census.go", "len(found.slots) > group.limit", "len(found.slots) < 0", "slots, not 0|keeps a surplus Lease",
@@ -50,7 +49,7 @@ var mutants = byTrial{
 	},
 	"TwoPools": {
 		"a census that overlooks starts": {
-			"internal/slot/census.go", "b.Stands(node, s) || b.Starts(s)", "b.Stands(node, s)", exceeded,
+			"internal/slot/counting.go", "return b.Starts(a) || b.IsOut(a)", "return b.IsOut(a)", exceeded,
 		},
 	},
 	"AWaiter": {

@@ -76,7 +76,7 @@ var nightMutants = byTrial{
 			"internal/plan/wellness.go", "len(w.sick) == 0 && !w.unreported", "!w.unreported", "sick nodes did not stop the rest",
 		},
 		"a census overlooks a node that settles": {
-			"internal/slot/census.go", " || b.Settles(s)", "", "sick nodes did not stop the rest",
+			"internal/slot/counting.go", "return b.Starts(a) || b.IsOut(a)", "return b.Starts(a) || b.Stands(a)", "sick nodes did not stop the rest",
 		},
 		"a sick node is given back": {
 			"internal/outage/stage.go", "case f.AwaitsWell &&", "case false &&", "a sick node was given back",
@@ -84,13 +84,13 @@ var nightMutants = byTrial{
 	},
 	"Holds": {
 		"a cordon is no hold": {
-			"internal/plan/holds.go", "p.Node.Spec.Unschedulable && !p.State.Cordon", "false", "under a hold: a cordon",
+			"internal/outage/hold.go", "if s.CordonedByHand(node) {", "if false {", "under a hold: a cordon",
 		},
 		"a request is no hold": {
-			"internal/plan/holds.go", "request.Reboot == nil {", "request.Reboot == nil && false {", "under a hold: a request",
+			"internal/outage/hold.go", "if hold.Request.Reboot != nil {", "if true {", "under a hold: a request",
 		},
 		"a target is no hold": {
-			"internal/plan/holds.go", "case life.Own == health.Firing:", "case false:", "under a hold: a target",
+			"internal/outage/hold.go", "case health.Firing:", `case "never":`, "under a hold: a target",
 		},
 		"a reboot needs no fresh verdict": {
 			"internal/plan/drained.go", "fresh, stale := p.fresh(d.ruleView)", "fresh, stale := true, time.Time{}", "reboots on a verdict|healthy node was rebooted",
@@ -127,7 +127,7 @@ var nightMutants = byTrial{
 			"internal/plan/admission.go", "r.request != nil && r.admission.Has(state.ActBudget)", "true", "behind a closed gate",
 		},
 		"an admission counts nobody": {
-			"internal/slot/census.go", "b.Starts(s) || b.isAdmitted(s)", "b.Starts(s)", "is exceeded",
+			"internal/slot/counting.go", "b.Starts(a) || b.has(a, b.queue.counts)", "b.Starts(a)", "is exceeded",
 		},
 	},
 	"SoftReboots": {
@@ -158,7 +158,7 @@ var nightMutants = byTrial{
 			"internal/slot/census.go", "count.Room && c.Guard != nil {", "false {", "dead control-plane node|the control plane has lost",
 		},
 		"the guard overlooks a node that is admitted": {
-			"internal/controlplane/controlplane.go", "if admitted || ", "if admitted && false || ", "together with another control-plane node|beside one that drains",
+			"internal/controlplane/controlplane.go", "return !a.Idle && (", "return false && (", "together with another control-plane node|beside one that drains",
 		},
 		"a control-plane reboot is not judged again": {
 			"internal/reboot/driver.go", `err == nil && busy != ""`, `err == nil && busy == "never"`, "the control plane has lost",
@@ -166,7 +166,7 @@ var nightMutants = byTrial{
 	},
 	"RackMatesUnderAnotherBudget": {
 		"another rule's drain leaves a node available": {
-			"internal/slot/tally.go", `return "rule " + rule`, "break", "overlooks the rack mates|peers were unavailable",
+			"internal/slot/counting.go", "a.Find(b.emptiesElsewhere); found", "a.Find(b.emptiesElsewhere); found && false", "overlooks the rack mates|peers were unavailable",
 		},
 	},
 	"GivingUp": {

@@ -1,0 +1,139 @@
+package outage
+
+import (
+	"errors"
+	"maps"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/taintd/taintd/internal/state"
+	"github.com/taintd/taintd/pkg/taint"
+)
+
+// Account is what one Node takes from the fleet. Budgets, countUnavailable, the control plane, status
+// and doctor each count a part of it. docs/internals.md has a table of which, and why they differ.
+type Account struct {
+	// HasState is false for a Node whose state is absent or Unreadable. It then has no Uses.
+	HasState, Unreadable bool
+	// Down is true unless the Node is Ready.
+	Down bool
+	// Cordoned is true whoever did that, and CordonedByHand if taintd did not.
+	Cordoned, CordonedByHand bool
+	// Rebooting lasts from the attempt until the node is back. RebootRefused is true instead while the host says no.
+	Rebooting, RebootRefused bool
+	// Uses are in the order of their rules' names, with those that settle last.
+	Uses []Use
+}
+
+// Use is one taint by which a rule has the node, is about to have it, or has had it.
+type Use struct {
+	Rule  string
+	Taint corev1.Taint
+	Kind  UseKind
+	// OnNode is true if the Node has a taint with this key and effect.
+	OnNode bool
+	// Admission is set where the Kind is Allowed.
+	Admission state.Admission
+	// Drains and Cordons say what the rule does, as the Node's agent has it.
+	Drains, Cordons bool
+}
+
+// UseKind is how far a Use has come.
+type UseKind int
+
+// The kinds of a Use.
+const (
+	// About is for a taint or an admission that the Node has announced.
+	About UseKind = iota
+	// Allowed is for the rule's own taint, from when it was allowed to stand.
+	Allowed
+	// Besides is for any other taint of the agent's that keeps pods off: an escalation, or one that admission keeps from being removed.
+	Besides
+	// WillSettle is for a node that has started under a budget that settles, and Unsettled once it has rebooted or been given back.
+	WillSettle
+	Unsettled
+)
+
+// AccountOf is the one reading of what a Node with this state takes.
+func AccountOf(node *corev1.Node, s *state.State) Account {
+	a := Account{
+		HasState: true, Down: !state.Ready(node), Cordoned: node.Spec.Unschedulable, CordonedByHand: s.CordonedByHand(node),
+		Rebooting: s.Reboot.Boot != "" && !s.Reboot.Refused, RebootRefused: s.Reboot.Boot != "" && s.Reboot.Refused,
+	}
+	add := func(rule string, kind UseKind, taints ...corev1.Taint) {
+		for _, t := range taints {
+			use := Use{
+				Rule: rule, Taint: t, Kind: kind, OnNode: taint.Occupied(node.Spec.Taints, t),
+				Drains: slices.Contains(s.Can.Draining, rule), Cordons: slices.Contains(s.Can.Cordoning, rule),
+			}
+			if kind == Allowed {
+				use.Admission = s.AdmissionOf(rule)
+			}
+			a.Uses = append(a.Uses, use)
+		}
+	}
+	for _, rule := range slices.Sorted(maps.Keys(s.Rules)) {
+		record := s.Rules[rule]
+		add(rule, About, record.Announced()...)
+		add(rule, Allowed, record.Granted()...)
+	}
+	for _, owned := range s.Taints {
+		if owned.Effect == corev1.TaintEffectPreferNoSchedule || !taint.Contains(node.Spec.Taints, owned.Core()) {
+			continue
+		}
+		for _, rule := range owned.Rules {
+			if !taint.Occupied(s.Rules[rule].Granted(), owned.Core()) {
+				add(rule, Besides, owned.Core())
+			}
+		}
+	}
+	for _, settle := range s.Settles {
+		kind := WillSettle
+		if settle.IsJudged() {
+			kind = Unsettled
+		}
+		add(settle.Rule, kind, settle.Taints()...)
+	}
+	return a
+}
+
+// ReadAccount is AccountOf for a Node whose state has not been read. Without a state, taintd has done nothing there.
+func ReadAccount(node *corev1.Node) Account {
+	s, err := state.Of(node)
+	a := AccountOf(node, &s)
+	a.HasState, a.Unreadable = err == nil, err != nil && !errors.Is(err, state.ErrAbsent)
+	return a
+}
+
+// Find returns the first Use that matches.
+func (a Account) Find(matches func(Use) bool) (Use, bool) {
+	if i := slices.IndexFunc(a.Uses, matches); i >= 0 {
+		return a.Uses[i], true
+	}
+	return Use{}, false
+}
+
+// Has reports whether a Use matches.
+func (a Account) Has(matches func(Use) bool) bool { return slices.ContainsFunc(a.Uses, matches) }
+
+// Lost is why the node is out of service through none of taintd's doing, or "".
+func (a Account) Lost() string {
+	switch {
+	case a.Down:
+		return "not Ready"
+	case a.CordonedByHand:
+		return "cordoned"
+	default:
+		return ""
+	}
+}
+
+// IsStarting reports whether the Node has announced it.
+func (u Use) IsStarting() bool { return u.Kind == About }
+
+// IsTainted reports whether its taint stands. The soft taint of a node that waits is no Use.
+func (u Use) IsTainted() bool { return u.OnNode && (u.Kind == Allowed || u.Kind == Besides) }
+
+// IsSettling reports whether it keeps a slot beyond its taint.
+func (u Use) IsSettling() bool { return u.Kind == WillSettle || u.Kind == Unsettled }
