@@ -20,6 +20,7 @@ import (
 	"github.com/taintd/taintd/internal/outage"
 	"github.com/taintd/taintd/internal/pause"
 	"github.com/taintd/taintd/internal/plan"
+	"github.com/taintd/taintd/internal/podwatch"
 	"github.com/taintd/taintd/internal/probe"
 	"github.com/taintd/taintd/internal/reboot"
 	"github.com/taintd/taintd/internal/report"
@@ -90,6 +91,7 @@ type Agent struct {
 	slots        *slot.Keeper
 	gates        probe.Gates
 	drains       *drain.Set
+	watches      *podwatch.Set
 	reboots      *reboot.Driver
 	pauseWatcher pauseWatcher
 	conditions   *report.ConditionWriter
@@ -117,6 +119,7 @@ func New(o Options) *Agent {
 		reboots:      reboot.NewDriver(o.Cluster, o.ServerDryRun, o.Rebooter, o.NodeName, time.Now),
 		pauseWatcher: newPauseWatcher(o.Cluster, rand.New(rand.NewPCG(o.Seed, 3))),
 		drains:       drain.NewSet(o.Cluster, o.NodeName, o.Log),
+		watches:      podwatch.NewSet(o.Cluster, o.NodeName),
 		conditions:   report.NewConditionWriter(o.Cluster, random),
 		reporter:     report.New(o.Config, o.Log, o.Metrics),
 	}
@@ -147,6 +150,7 @@ func (a *Agent) Run(ctx context.Context) {
 	defer a.gates.Close()
 	defer a.workers.Wait()
 	defer a.drains.Wait()
+	defer a.watches.Wait()
 	a.startWorkers(ctx)
 	timer := time.NewTimer(0)
 	defer timer.Stop()

@@ -10,6 +10,7 @@ import (
 	"github.com/taintd/taintd/internal/drain"
 	"github.com/taintd/taintd/internal/pause"
 	"github.com/taintd/taintd/internal/plan"
+	"github.com/taintd/taintd/internal/podwatch"
 	"github.com/taintd/taintd/internal/reboot"
 	"github.com/taintd/taintd/internal/report"
 	"github.com/taintd/taintd/internal/rule"
@@ -70,6 +71,10 @@ type drainLooked struct{ drain.Report }
 
 func (m drainLooked) deliver(a *Agent) { a.drains.Take(m.Report) }
 
+type podsSeen struct{ podwatch.Report }
+
+func (m podsSeen) deliver(a *Agent) { a.watches.Take(m.Report) }
+
 type slotsSynced struct{ slot.Done }
 
 func (m slotsSynced) deliver(a *Agent) { a.troubles.Note(report.KeepingSlots, a.slots.Finish(m.Done)) }
@@ -118,13 +123,13 @@ func (m pauseRead) deliver(a *Agent) {
 
 // rebooterSeen says that the rebooter is there, or why not.
 type rebooterSeen struct {
-	tally state.Tally
+	count state.RebooterCount
 	err   error
 }
 
 func (m rebooterSeen) deliver(a *Agent) {
 	before := a.reboots.View()
-	a.reboots.Attended(m.tally, m.err)
+	a.reboots.Attended(m.count, m.err)
 	// Most installs have none, and need none.
 	if was := before.Known && before.Missing == ""; was != (m.err == nil) || !before.Known && a.Config.Reboots() {
 		a.reporter.RebooterChanged(a.reboots.View().Missing)

@@ -215,9 +215,9 @@ type rebooter struct {
 	process *process
 }
 
-func (r rebooter) Attend(ctx context.Context, present func(state.Tally)) error {
+func (r rebooter) Attend(ctx context.Context, present func(state.RebooterCount)) error {
 	r.mu.Lock()
-	tally := state.Tally{Process: fmt.Sprint(r.host.boot, "/", r.of[r.host].restarts), Accepted: r.of[r.host].lost}
+	tally := state.RebooterCount{Process: fmt.Sprint(r.host.boot, "/", r.of[r.host].restarts), Accepted: r.of[r.host].lost}
 	r.mu.Unlock()
 	present(tally)
 	<-ctx.Done()

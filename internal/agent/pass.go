@@ -7,6 +7,7 @@ import (
 
 	"github.com/taintd/taintd/internal/drain"
 	"github.com/taintd/taintd/internal/plan"
+	"github.com/taintd/taintd/internal/podwatch"
 	"github.com/taintd/taintd/internal/probe"
 	"github.com/taintd/taintd/internal/report"
 	"github.com/taintd/taintd/internal/retry"
@@ -45,7 +46,7 @@ func (a *Agent) pass(ctx context.Context) nextPass {
 func (a *Agent) input(now time.Time) plan.Input {
 	return plan.Input{
 		Config: a.Config, Node: a.own.node, State: a.own.stored.State, Boot: a.Boot,
-		Lives: a.lives, View: a.slots.View(), Drains: a.drains.Progress(), Before: a.outcomes,
+		Lives: a.lives, View: a.slots.View(), Drains: a.drains.Progress(), Pods: a.watches.View(), Before: a.outcomes,
 		Pause: *a.pause, Reboot: a.reboots.View(), ReadySince: a.own.readySince,
 		SlotError:  a.troubles[report.KeepingSlots].Message,
 		WriteError: a.troubles[report.Writing].Message, AskingGates: a.slots.Asking(),
@@ -69,7 +70,7 @@ func (a *Agent) steer(ctx context.Context, p plan.Plan) {
 		a.probes[name].Follow(probe.Order{
 			Epoch: life.Epoch, Enabled: life.Selected,
 			Input: health.Input{
-				Facts: life.Facts.Latest, Reset: life.Resetting, Active: life.Active(), Conditions: a.own.conditions, Relapse: p.Outcomes[name].Relapse,
+				Facts: life.Facts.Latest, Reset: life.Resetting, Active: life.Active(), Conditions: a.own.conditions, RetireCause: p.Outcomes[name].RetireCause,
 			},
 		})
 	}
@@ -78,6 +79,7 @@ func (a *Agent) steer(ctx context.Context, p plan.Plan) {
 	}
 	a.reboots.Follow(p.Reboot)
 	a.drains.Follow(ctx, p.Drains, func(ctx context.Context, r drain.Report) { a.post(ctx, drainLooked{r}) })
+	a.watches.Follow(ctx, p.Watches, func(ctx context.Context, r podwatch.Report) { a.post(ctx, podsSeen{r}) })
 }
 
 func (a *Agent) publish(p plan.Plan) {

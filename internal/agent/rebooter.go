@@ -18,10 +18,10 @@ func attendRebooter(ctx context.Context, rebooter reboot.Rebooter, post func(mes
 	}
 	backoff := retry.Backoff{Last: 30 * time.Second}
 	for said := ""; ; {
-		err := rebooter.Attend(ctx, func(tally state.Tally) {
+		err := rebooter.Attend(ctx, func(count state.RebooterCount) {
 			said = ""
 			backoff.Reset()
-			post(rebooterSeen{tally: tally})
+			post(rebooterSeen{count: count})
 		})
 		if err.Error() != said {
 			said = err.Error()

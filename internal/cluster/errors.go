@@ -41,3 +41,11 @@ func WithHint(err error, hint string) error {
 	}
 	return err
 }
+
+// DrainHint is the cure for an agent that may not read or evict pods.
+const DrainHint = "drain needs more rights; apply deploy/drain.yaml"
+
+// PodListError has the words for a list of the own node's pods that has failed.
+func PodListError(err error) string {
+	return "cannot list the node's pods: " + WithHint(err, DrainHint).Error()
+}

@@ -1,11 +1,9 @@
 package drain
 
 import (
-	"cmp"
 	"context"
 	"log/slog"
 	"net/http"
-	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -27,7 +25,7 @@ type Store interface {
 }
 
 const (
-	hint      = "drain needs more rights; apply deploy/drain.yaml"
+	hint      = cluster.DrainHint
 	firstWait = 500 * time.Millisecond
 	lastWait  = 10 * time.Second
 	// rewatchWait follows a watch that has ended.
@@ -68,18 +66,14 @@ type drainer struct {
 	// last is nil before the first look.
 	last    *Progress
 	evictor *evictor
-	daemons map[pods.Daemon]time.Time
+	daemons pods.Daemons
 	poll    retry.Backoff
 }
 
 func (d *drainer) run(ctx context.Context) {
-	if d.Trials != (pods.Match{}) {
-		d.followTrials(ctx)
-		return
-	}
 	var err error
 	if d.judge, err = d.Policy.Judge(d.Taint); err != nil {
-		d.tellBlind(err)
+		d.tellFailure(err)
 		return
 	}
 	d.poll, d.evictor = retry.Backoff{First: firstWait, Last: lastWait}, newEvictor(d.store, d.log)
@@ -89,10 +83,7 @@ func (d *drainer) run(ctx context.Context) {
 		fresh = cluster.Cached
 		switch {
 		case err != nil:
-			d.tellBlind(err)
-			retry.Sleep(ctx, d.poll.Next())
-		case d.OnlyDaemons:
-			d.tell(Progress{})
+			d.tellFailure(err)
 			retry.Sleep(ctx, d.poll.Next())
 		case len(list.Left) > 0:
 			d.evictAll(ctx, list.Left)
@@ -114,23 +105,9 @@ func (d *drainer) look(ctx context.Context, fresh cluster.Freshness) (list pods.
 		return d.look(ctx, cluster.Consistent)
 	}
 	if err == nil {
-		d.daemons = sinceWhen(list.Daemons, d.daemons)
+		d.daemons = d.daemons.After(list.Daemons, time.Now())
 	}
 	return list, version, err
-}
-
-// sinceWhen carries over when each pod was first seen as it is. A DaemonSet that has lost its pod keeps an entry with none.
-func sinceWhen(present []pods.Daemon, before map[pods.Daemon]time.Time) map[pods.Daemon]time.Time {
-	for old := range before {
-		if !slices.ContainsFunc(present, func(d pods.Daemon) bool { return d.Set == old.Set }) {
-			present = append(present, pods.Daemon{Set: old.Set})
-		}
-	}
-	seen := map[pods.Daemon]time.Time{}
-	for _, daemon := range present {
-		seen[daemon] = cmp.Or(before[daemon], time.Now())
-	}
-	return seen
 }
 
 func listPods(ctx context.Context, store Store, node string, judge pods.Judge, fresh cluster.Freshness) (list pods.List, version string, err error) {
@@ -143,8 +120,8 @@ func (d *drainer) tell(p Progress) {
 	d.report(p)
 }
 
-func (d *drainer) tellBlind(err error) {
-	p := Progress{Blind: text.Clean("cannot list the node's pods: " + cluster.WithHint(err, hint).Error()), Unreachable: !cluster.Denied(err)}
+func (d *drainer) tellFailure(err error) {
+	p := Progress{ListError: text.Clean(cluster.PodListError(err)), Unreachable: !cluster.Denied(err)}
 	if d.last != nil {
 		p.Remaining = d.last.Remaining
 	}

@@ -6,7 +6,6 @@ import (
 	"context"
 	"log/slog"
 	"sync"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -20,34 +19,25 @@ type Order struct {
 	Policy pods.Policy
 	// Evict is false for a drain that may only count them.
 	Evict bool
-	// OnlyDaemons is for no drain at all, but a look at the critical DaemonSets' pods.
-	OnlyDaemons bool
-	// Trials, unless it is zero, is for none either, but a look at the pods that verify the node.
-	// Another Round begins that afresh.
-	Trials pods.Match
-	Round  int
 }
 
 // Progress is what a drain last found.
 type Progress struct {
 	// Remaining is from the last read that worked.
 	Remaining int
-	// Blind is why the last read failed, or "". Unreachable is true if that was no denial.
-	Blind       string
+	// ListError is why the last read failed, or "". Unreachable is true if that was no denial.
+	ListError   string
 	Unreachable bool
 	// Blocked could not be evicted, Awaited are left to end, and Staying need not go. Each has its reason.
 	Blocked, Awaited, Staying []pods.Ref
 	// MayHold is how many volumes the staying pods may have attached.
 	MayHold int
-	// Daemons has each critical DaemonSet's pod, and since when it has been seen as it is.
-	Daemons map[pods.Daemon]time.Time
-	// Trials are as a read found them that began At.
-	Trials []pods.Trial
-	At     time.Time
+	// Daemons are from the same read, so that a budget can note which were Ready before the node went.
+	Daemons pods.Daemons
 }
 
 // Empty reports whether no pod is left that has to go.
-func (p Progress) Empty() bool { return p.Remaining == 0 && p.Blind == "" }
+func (p Progress) Empty() bool { return p.Remaining == 0 && p.ListError == "" }
 
 // Report is Progress on its way from a drain to Set.Take.
 type Report struct {

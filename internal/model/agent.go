@@ -13,7 +13,7 @@ import (
 	"github.com/taintd/taintd/internal/outage"
 	"github.com/taintd/taintd/internal/pause"
 	"github.com/taintd/taintd/internal/plan"
-	"github.com/taintd/taintd/internal/pods"
+	"github.com/taintd/taintd/internal/podwatch"
 	"github.com/taintd/taintd/internal/reboot"
 	"github.com/taintd/taintd/internal/report"
 	"github.com/taintd/taintd/internal/retry"
@@ -37,6 +37,8 @@ type agent struct {
 	recheck []string
 	written map[string]outage.Wait
 	drains  map[string]drainRun
+	watches podwatch.Orders
+	pods    podwatch.View
 
 	slots   *slot.Keeper
 	reboots reboot.Driver
@@ -50,21 +52,16 @@ type agent struct {
 
 // grounds are what brings a probe's check when it changes.
 type grounds struct {
-	epoch   int
-	at      time.Time
-	truth   health.Verdict
-	relapse string
+	epoch       int
+	at          time.Time
+	truth       health.Verdict
+	retireCause string
 }
 
 // surroundings are what an agent notices without asking, apart from the host and the pods.
 type surroundings struct {
 	node *corev1.Node
 	now  time.Time
-}
-
-type drainRun struct {
-	order    drain.Order
-	progress drain.Progress
 }
 
 func (a *agent) clone() *agent {
@@ -90,7 +87,7 @@ func (n *node) startAgent() {
 	if n.w.rules.hasRebooter {
 		n.agent.reboots.Attended(n.rebooter, nil)
 	} else {
-		n.agent.reboots.Attended(state.Tally{}, errors.New("none is configured"))
+		n.agent.reboots.Attended(state.RebooterCount{}, errors.New("none is configured"))
 	}
 	n.watch()
 }
@@ -144,7 +141,8 @@ func (n *node) pass() (busy bool) {
 	a.lives, a.outcomes, a.recheck, a.wake = p.Lives, p.Outcomes, p.Recheck, p.Wake
 	a.reboots.Follow(p.Reboot)
 	n.checkPlan(p)
-	busy = n.runDrains(p)
+	busy = n.runDrains(p.Drains)
+	busy = n.runWatches(p.Watches) || busy
 	if p.Write {
 		n.write(p)
 		return true
@@ -164,13 +162,13 @@ func (n *node) input() plan.Input {
 		progress[name] = run.progress
 	}
 	return plan.Input{
-		Config: a.rules.config, Node: a.seen, State: a.stored.State, Boot: n.boot, Lives: a.lives, View: a.slots.View(), Drains: progress,
+		Config: a.rules.config, Node: a.seen, State: a.stored.State, Boot: n.boot, Lives: a.lives, View: a.slots.View(), Drains: progress, Pods: a.pods,
 		Pause: pause.Reading{Set: n.w.pause}, Reboot: a.reboots.View(), ReadySince: a.readySince, Before: a.outcomes, Now: n.w.Now,
 	}
 }
 
 func (n *node) groundsOf(name string) grounds {
-	return grounds{n.agent.lives[name].Epoch, n.w.Now, n.says(idOf(name)), n.agent.outcomes[name].Relapse}
+	return grounds{n.agent.lives[name].Epoch, n.w.Now, n.says(idOf(name)), n.agent.outcomes[name].RetireCause}
 }
 
 func (n *node) probeIsDue(name string) bool {
@@ -197,7 +195,7 @@ func (n *node) runProbes() {
 	for i := range a.rules.config.Rules {
 		r := &a.rules.config.Rules[i]
 		if life := lives[r.Name]; n.probeIsDue(r.Name) {
-			result := n.probe(r, health.Input{Facts: life.Facts.Latest, Reset: life.Resetting, Relapse: a.outcomes[r.Name].Relapse})
+			result := n.probe(r, health.Input{Facts: life.Facts.Latest, Reset: life.Resetting, RetireCause: a.outcomes[r.Name].RetireCause})
 			lives[r.Name] = life.Observe(rule.Check{Result: result, Epoch: life.Epoch, At: n.w.Now}, r.Policy)
 		}
 		checked[r.Name] = n.groundsOf(r.Name)
@@ -252,48 +250,4 @@ func (n *node) startJobs(p plan.Plan, due report.Conditions) {
 		}})
 	}
 	a.poll = retry.Sooner(slotsAt, stepAt, due.Wake)
-}
-
-// runDrains reports whether a drain has anything new to tell.
-func (n *node) runDrains(p plan.Plan) (news bool) {
-	before, runs := n.agent.drains, map[string]drainRun{}
-	for name, order := range p.Drains {
-		run := drainRun{order, n.drain(name, order)}
-		old, ran := before[name]
-		if ran && old.order == order && sameProgress(old.progress, run.progress) {
-			run = old
-		} else {
-			news = true
-		}
-		runs[name] = run
-	}
-	n.agent.drains = runs
-	return news || len(before) != len(runs)
-}
-
-func sameProgress(a, b drain.Progress) bool {
-	return a.Remaining == b.Remaining && slices.Equal(a.Blocked, b.Blocked) && slices.Equal(a.Trials, b.Trials)
-}
-
-func (n *node) drain(rule string, order drain.Order) (found drain.Progress) {
-	switch {
-	case order.OnlyDaemons:
-	case order.Trials != (pods.Match{}):
-		if found.At = n.w.Now; n.burnIn.uid != "" {
-			pod := pods.Trial{Pod: "burn-in/" + n.name, UID: n.burnIn.uid, Passed: n.burnIn.passed}
-			if n.burnIn.failed {
-				pod.Failure = "GPU 2 is faulty"
-			}
-			found.Trials = []pods.Trial{pod}
-		}
-	case !n.workload.present:
-	case order.Evict && !n.workload.blocked:
-		n.checkEviction(rule)
-		n.workload.present = false
-	case order.Evict:
-		found.Remaining, found.Blocked = 1, []pods.Ref{{Namespace: "default", Name: "web-" + n.name, Why: "its budget has no room"}}
-	default:
-		found.Remaining = 1
-	}
-	return found
 }

@@ -157,7 +157,7 @@ func (w *World) spareRoom() int {
 	return max(room, 0)
 }
 
-func (api) Attend(context.Context, func(state.Tally)) error {
+func (api) Attend(context.Context, func(state.RebooterCount)) error {
 	return errors.New("the model tells the agent of its rebooter")
 }
 

@@ -42,7 +42,7 @@ type host struct {
 	goingDown bool
 	// refuses is true while a program blocks a shutdown.
 	refuses  bool
-	rebooter state.Tally
+	rebooter state.RebooterCount
 }
 
 // workload is the pod that a drain has to evict.
@@ -117,7 +117,7 @@ func (n *node) reboot(soft bool) {
 
 // replacePod starts a new rebooter and a new agent.
 func (n *node) replacePod() {
-	n.rebooter = state.Tally{Process: "rebooter-" + n.w.next()}
+	n.rebooter = state.RebooterCount{Process: "rebooter-" + n.w.next()}
 	n.startAgent()
 }
 

@@ -39,7 +39,7 @@ func Upgrade(stored Stored, firing ...string) (*World, error) {
 	w.nodes = []*node{n}
 	labels := n.object.Labels
 	maps.Copy(labels, stored.Node.Labels)
-	n.name, n.boot, n.object = stored.Node.Name, s.RecordedBoot(), stored.Node.DeepCopy()
+	n.name, n.boot, n.object = stored.Node.Name, s.Boot, stored.Node.DeepCopy()
 	n.object.Labels = labels
 	n.setReady(true)
 	for _, id := range firing {

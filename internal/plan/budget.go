@@ -96,7 +96,7 @@ func (p *pass) backed(b *config.Budget, tier slot.Budget) bool {
 // passed reports whether the node has its group's Lease, and the last census found
 // room and open gates. Only then may it claim a slot of the total.
 func (p *pass) passed(b *config.Budget) bool {
-	return len(p.usable(b)) > 0 && p.View.Counts[b.Pool(p.Node)].Room
+	return len(p.usable(b)) > 0 && p.View.Counts[b.Pool(p.Node)].Free
 }
 
 // full reports whether a tier has refused the node its Lease.
@@ -114,13 +114,13 @@ func (p *pass) cleared(b *config.Budget) bool {
 	if ages := b.Gated() || count.Guarded; ages && !p.Now.Before(count.At.Add(gateAnswerLasts)) {
 		return false
 	}
-	return count.Room && b.Starts(p.account) && count.StartID == p.State.StartID
+	return count.Free && b.Starts(p.account) && count.StartID == p.State.StartID
 }
 
 // crowded reports whether the node has a Lease, and the last census no room.
 func (p *pass) crowded(b *config.Budget) bool {
 	count, known := p.View.Counts[b.Pool(p.Node)]
-	if !known || count.Room {
+	if !known || count.Free {
 		return false
 	}
 	return len(p.usable(b)) > 0 && !b.Stands(p.account)

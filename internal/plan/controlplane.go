@@ -72,15 +72,15 @@ func (p *pass) controlPlaneNotBack() string {
 	if !controlplane.Has(p.Node) {
 		return ""
 	}
-	progress, reported := p.Drains[daemonsKey]
-	if !reported || progress.Blind != "" {
+	seen := p.Pods.Daemons
+	if seen == nil || seen.ListError != "" {
 		return "its static pods have been read"
 	}
 	before, lacking := p.State.Reboot.Statics, map[string]bool{}
 	for pod := range before {
 		lacking[pod] = p.Now.Sub(p.ReadySince) < staticsReturn
 	}
-	for pod := range progress.Daemons {
+	for pod := range seen.Daemons {
 		if pod.Static && pod.Pod != "" {
 			stale := pod.Containers != "" && pod.Containers == before[pod.Pod] && !p.State.Reboot.Ended
 			lacking[pod.Pod] = !pod.Ready || stale

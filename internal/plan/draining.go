@@ -131,8 +131,8 @@ func drainWait(d *decision) outage.Wait {
 		return outage.Wait{}
 	case d.permit.level == mayKeep:
 		return d.permit.wait
-	case progress.Blind != "":
-		return outage.DrainBlocked.Because(progress.Blind)
+	case progress.ListError != "":
+		return outage.DrainBlocked.Because(progress.ListError)
 	case len(progress.Blocked) > 0:
 		return outage.DrainBlocked.Because(pods.Some(progress.Blocked))
 	case d.drain.done:

@@ -60,7 +60,7 @@ func boots(cured ...string) event {
 			delete(s.truth, name)
 		}
 		s.Now, s.Boot, s.goingDown = s.Now.Add(30*time.Second), "boot-"+strconv.Itoa(s.serial), false
-		s.tally = state.Tally{Process: s.Boot}
+		s.tally = state.RebooterCount{Process: s.Boot}
 		s.start()
 	}
 }

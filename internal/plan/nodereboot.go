@@ -65,7 +65,7 @@ func (p *pass) carryReboot() nodeReboot {
 
 // ownReboot is for an attempt whose requests this process has made.
 func (p *pass) ownReboot(r nodeReboot) nodeReboot {
-	asked := p.Reboot.Requests
+	asked := p.Reboot.Asks
 	r.accepted = !asked.Accepted.IsZero()
 	again, end := asked.Accepted.Add(shutdownBegins), asked.Accepted.Add(shutdownEnds)
 	switch {

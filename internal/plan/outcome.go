@@ -7,6 +7,8 @@ import (
 	"github.com/taintd/taintd/internal/controlplane"
 	"github.com/taintd/taintd/internal/drain"
 	"github.com/taintd/taintd/internal/outage"
+	"github.com/taintd/taintd/internal/pods"
+	"github.com/taintd/taintd/internal/podwatch"
 	"github.com/taintd/taintd/internal/rule"
 	"github.com/taintd/taintd/internal/state"
 )
@@ -40,9 +42,9 @@ type Outcome struct {
 	Failure *Failure
 	// RetiredBy is the rule to which this rule has yielded the node, or "".
 	RetiredBy string
-	// Faults are those that a rule that retires counts now, and Relapse is why its probe should fire, or "".
-	Faults  int
-	Relapse string
+	// Faults are those that a rule that retires counts now, and RetireCause is why its probe should fire, or "".
+	Faults      int
+	RetireCause string
 
 	// giveUpClock may not have been stored.
 	giveUpClock state.Clock
@@ -60,6 +62,7 @@ type Failure struct {
 // withOutcomes returns the plan with what it says of each rule, and what it asks of the probes, the drains and the watches.
 func (p *pass) withOutcomes(plan Plan, rules []decision, wanted []wants, settles settles) Plan {
 	plan.Outcomes, plan.Lives, plan.Drains = make(map[string]Outcome, len(wanted)), make(Lives, len(rules)), map[string]drain.Order{}
+	verifiers := map[pods.Match]int{}
 	for i := range rules {
 		d := &rules[i]
 		plan.Outcomes[d.Name] = p.outcome(&plan, d, settles.waits[d.Name])
@@ -72,8 +75,8 @@ func (p *pass) withOutcomes(plan Plan, rules []decision, wanted []wants, settles
 		if d.drain.order != nil {
 			plan.Drains[d.Name] = *d.drain.order
 		}
-		if d.verify.order != nil {
-			plan.Drains[trialsKey(d.Verify)] = *d.verify.order
+		if d.verify.watches {
+			verifiers[d.Verify.Pods] = max(verifiers[d.Verify.Pods], d.verify.watchNumber)
 		}
 		if d.phase == rule.Waiting && d.permit.obstacle == pauseUnreadable && d.Taint != nil {
 			plan.Overdue = append(plan.Overdue, *cmp.Or(d.SoftTaint(), d.Taint))
@@ -84,9 +87,7 @@ func (p *pass) withOutcomes(plan Plan, rules []decision, wanted []wants, settles
 	}
 	p.addRetireCauses(plan.Outcomes)
 	watchesStatics := p.reboot.host == outage.Booted && controlplane.Has(p.Node) && !p.ReadOnly
-	if settles.watchesDaemons || watchesStatics {
-		plan.Drains[daemonsKey] = drain.Order{OnlyDaemons: true}
-	}
+	plan.Watches = podwatch.Orders{Daemons: settles.watchesDaemons || watchesStatics, Verifiers: verifiers}
 	return plan
 }
 

@@ -16,6 +16,7 @@ import (
 	"github.com/taintd/taintd/internal/config"
 	"github.com/taintd/taintd/internal/drain"
 	"github.com/taintd/taintd/internal/pause"
+	"github.com/taintd/taintd/internal/podwatch"
 	"github.com/taintd/taintd/internal/reboot"
 	"github.com/taintd/taintd/internal/slot"
 	"github.com/taintd/taintd/internal/state"
@@ -32,6 +33,7 @@ type Input struct {
 	Lives  Lives
 	View   slot.View
 	Drains map[string]drain.Progress
+	Pods   podwatch.View
 	Pause  pause.Reading
 	Reboot reboot.View
 	// ReadySince is from when this process has seen the Node Ready without a break, or zero.
@@ -63,9 +65,10 @@ type Plan struct {
 	// Overdue are those that they would want if the pause could be read.
 	Overdue []corev1.Taint
 	// Slots and Reboot are due once nothing is left to write.
-	Slots  slot.Request
-	Reboot reboot.Order
-	Drains map[string]drain.Order
+	Slots   slot.Work
+	Reboot  reboot.Order
+	Drains  map[string]drain.Order
+	Watches podwatch.Orders
 
 	Outcomes map[string]Outcome
 	// Lives replace those of the Input.

@@ -79,7 +79,7 @@ func (b *bench) want(taints string) plan.Plan {
 	b.apply()
 	if census := b.plan().Slots.Censuses; len(census) > 0 && b.current {
 		b.View.Slots[0].After = b.Node.ResourceVersion
-		b.View.Counts = map[slot.Pool]slot.Count{census[0].Budget.Pool(b.Node): {StartID: census[0].StartID, Room: true}}
+		b.View.Counts = map[slot.Pool]slot.Count{census[0].Budget.Pool(b.Node): {StartID: census[0].StartID, Free: true}}
 		b.apply()
 	}
 	var got []string
@@ -109,7 +109,7 @@ func (b *bench) admit() *bench {
 	b.View.Slots = append(b.View.Slots, slot.Slot{Pool: pool, UID: "turn"})
 	b.apply()
 	b.View.Slots[1].After = b.Node.ResourceVersion
-	b.View.Counts = map[slot.Pool]slot.Count{pool: {StartID: b.State.StartID, Room: true}}
+	b.View.Counts = map[slot.Pool]slot.Count{pool: {StartID: b.State.StartID, Free: true}}
 	b.apply()
 	b.View.Slots, b.View.Gone = b.View.Slots[:1], b.State.Released
 	b.apply()
@@ -249,7 +249,7 @@ func TestACensusAdmitsOnlyTheStartThatItWasTakenFor(t *testing.T) {
 	}
 	for ticket, admits := range map[string]bool{b.State.StartID: true, "earlier": false} {
 		b.hold(b.Node.ResourceVersion, false)
-		b.View.Counts = map[slot.Pool]slot.Count{b.View.Slots[0].Pool: {StartID: ticket, Room: true}}
+		b.View.Counts = map[slot.Pool]slot.Count{b.View.Slots[0].Pool: {StartID: ticket, Free: true}}
 		if taints := b.plan().Node.Spec.Taints; (len(taints) > 0) != admits {
 			t.Errorf("a census for the ticket %q gives the taints %v", ticket, taints)
 		}

@@ -11,7 +11,7 @@ import (
 
 // softReboots ends every process of the host, and keeps its boot ID.
 func softReboots(s *script) {
-	s.Now, s.goingDown, s.tally = s.Now.Add(30*time.Second), false, state.Tally{Process: s.Now.String()}
+	s.Now, s.goingDown, s.tally = s.Now.Add(30*time.Second), false, state.RebooterCount{Process: s.Now.String()}
 	s.start()
 }
 

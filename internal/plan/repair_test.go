@@ -30,14 +30,14 @@ var (
 // burns makes these the node's pods. Each is its UID, and then what it has come to.
 func burns(described ...string) event {
 	return func(s *script) {
-		s.trials = nil
+		s.verifiers = nil
 		for _, words := range described {
 			uid, state, _ := strings.Cut(words, " ")
-			t := pods.Trial{Pod: "burn/" + uid, UID: types.UID(uid), Passed: state == "passed", Hollow: state == "hollow", Leaving: state == "leaving"}
+			t := pods.Verifier{Pod: "burn/" + uid, UID: types.UID(uid), Passed: state == "passed", Untested: state == "hollow", Leaving: state == "leaving"}
 			if state == "failed" {
 				t.Failure = "GPU 2 is faulty"
 			}
-			s.trials = append(s.trials, t)
+			s.verifiers = append(s.verifiers, t)
 		}
 	}
 }

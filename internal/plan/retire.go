@@ -78,7 +78,7 @@ func (p *pass) addRetireCauses(outcomes map[string]Outcome) {
 	for i := range p.Config.Rules {
 		if r := &p.Config.Rules[i]; r.Probe.Retire != nil {
 			o := outcomes[r.Name]
-			o.Relapse, o.Faults = p.retireCause(r, outcomes), p.recent(r.Probe.Retire, p.faultsOf(r))
+			o.RetireCause, o.Faults = p.retireCause(r, outcomes), p.recent(r.Probe.Retire, p.faultsOf(r))
 			outcomes[r.Name] = o
 		}
 	}

@@ -2,6 +2,8 @@ package plan_test
 
 import (
 	"fmt"
+	"maps"
+	"reflect"
 	"slices"
 	"strconv"
 	"strings"
@@ -17,6 +19,7 @@ import (
 	"github.com/taintd/taintd/internal/outage"
 	"github.com/taintd/taintd/internal/plan"
 	"github.com/taintd/taintd/internal/pods"
+	"github.com/taintd/taintd/internal/podwatch"
 	"github.com/taintd/taintd/internal/reboot"
 	"github.com/taintd/taintd/internal/report"
 	"github.com/taintd/taintd/internal/retry"
@@ -51,9 +54,9 @@ type script struct {
 	awaited bool
 	// daemons are the critical DaemonSets' pods, and since when each has been so.
 	daemons map[pods.Daemon]time.Time
-	// trials are the pods that verify the node, and looked is when each look last read them.
-	trials []pods.Trial
-	looked map[drain.Order]drain.Progress
+	// verifiers are the pods that verify the node, and watched are the watches that run.
+	verifiers []pods.Verifier
+	watched   podwatch.Orders
 	// busy is the control plane's say.
 	busy bool
 	// silentGate never answers.
@@ -65,7 +68,7 @@ type script struct {
 	reboots   int
 	goingDown bool
 	serial    int
-	tally     state.Tally
+	tally     state.RebooterCount
 }
 
 // saturday is when every timeline begins.
@@ -75,7 +78,7 @@ var saturday = time.Date(2027, 1, 2, 22, 0, 0, 0, time.UTC)
 func play(t *testing.T, rules string, scenes []scene) *script {
 	t.Helper()
 	s := &script{T: t, rules: rules, truth: map[string]health.Verdict{}}
-	s.Now, s.Boot, s.tally = saturday, "boot", state.Tally{Process: "first"}
+	s.Now, s.Boot, s.tally = saturday, "boot", state.RebooterCount{Process: "first"}
 	s.Node = &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "n", UID: "u"}}
 	s.State, s.View = state.State{Version: state.Version, Install: "taintd", Node: "u"}, slot.View{Listed: true}
 	ready(true)(s)
@@ -133,6 +136,7 @@ func (s *script) start() {
 	}
 	s.Lives, s.State = plan.NewLives(s.Config).Adopt(s.Config, s.Node, s.State, state.State{})
 	s.Before, s.Drains, s.Reboot, s.ReadySince = nil, nil, reboot.View{Known: true, Recalled: true, Rebooter: s.tally}, time.Time{}
+	s.Pods = podwatch.View{}
 	s.see()
 }
 
@@ -155,7 +159,7 @@ func (s *script) check(name string) {
 	}
 	result := health.Result{Verdict: verdict, Reason: string(verdict)}
 	if probe := s.Config.Rule(name).Probe; probe.Retire != nil {
-		result = probe.New(config.Host{}).Check(s.Context(), health.Input{Facts: life.Facts.Latest, Reset: life.Resetting, Relapse: s.Before[name].Relapse})
+		result = probe.New(config.Host{}).Check(s.Context(), health.Input{Facts: life.Facts.Latest, Reset: life.Resetting, RetireCause: s.Before[name].RetireCause})
 		result.Reason = string(result.Verdict)
 	}
 	if life.Selected {
@@ -201,7 +205,7 @@ func (s *script) rest() {
 		before := s.Before
 		s.plan()
 		for name, o := range s.Before {
-			if o.Relapse != before[name].Relapse {
+			if o.RetireCause != before[name].RetireCause {
 				s.last.Recheck = append(s.last.Recheck, name)
 			}
 		}
@@ -224,7 +228,7 @@ func (s *script) plan() {
 	}
 	s.Lives, s.Before = s.last.Lives, s.last.Outcomes
 	if order := s.last.Reboot; order.Step == reboot.Ask && !order.Attempt.Same(s.Reboot.For) {
-		s.Reboot.Requests = reboot.Requests{For: order.Attempt, Asked: s.Reboot.Asked}
+		s.Reboot.Asks = reboot.Asks{For: order.Attempt, Asked: s.Reboot.Asked}
 	}
 }
 
@@ -242,17 +246,7 @@ func (s *script) write() bool {
 
 func (s *script) drain() (changed bool) {
 	next := map[string]drain.Progress{}
-	looked := map[drain.Order]drain.Progress{}
 	for name, order := range s.last.Drains {
-		if order.Trials != (pods.Match{}) {
-			if last, known := s.looked[order]; known && slices.Equal(last.Trials, s.trials) && s.Drains != nil {
-				looked[order] = last
-			} else {
-				looked[order] = drain.Progress{Trials: s.trials, At: s.Now}
-			}
-			next[name] = looked[order]
-			continue
-		}
 		waits := s.awaited && order.Policy.WaitFor != ""
 		if order.Evict && !s.guarded && !waits {
 			s.pods = 0
@@ -265,7 +259,24 @@ func (s *script) drain() (changed bool) {
 		}
 		next[name] = progress
 	}
-	changed, s.Drains, s.looked = fmt.Sprint(next) != fmt.Sprint(s.Drains), next, looked
+	changed, s.Drains = fmt.Sprint(next) != fmt.Sprint(s.Drains), next
+	return s.watchPods() || changed
+}
+
+func (s *script) watchPods() (changed bool) {
+	orders, next := s.last.Watches, podwatch.View{Verifiers: map[pods.Match]*podwatch.Sight{}}
+	if orders.Daemons {
+		next.Daemons = &podwatch.Sight{Daemons: s.daemons}
+	}
+	for match, number := range orders.Verifiers {
+		last := s.Pods.Verifiers[match]
+		if last == nil || number != s.watched.Verifiers[match] || !slices.Equal(last.Verifiers, s.verifiers) {
+			last = &podwatch.Sight{Verifiers: s.verifiers, At: s.Now}
+		}
+		next.Verifiers[match] = last
+	}
+	changed = !reflect.DeepEqual(next.Daemons, s.Pods.Daemons) || !maps.Equal(next.Verifiers, s.Pods.Verifiers)
+	s.Pods, s.watched = next, orders
 	return changed
 }
 
@@ -284,7 +295,7 @@ func (s *script) syncSlots() (changed bool) {
 	for _, held := range slots {
 		held.After = s.Node.ResourceVersion
 		next.Slots = append(next.Slots, held)
-		if count := s.View.Counts[held.Pool]; count.Room {
+		if count := s.View.Counts[held.Pool]; count.Free {
 			next.Counts[held.Pool] = count
 		}
 	}
@@ -293,12 +304,12 @@ func (s *script) syncSlots() (changed bool) {
 			s.AskingGates = []string{c.Budget.Name}
 			continue
 		}
-		count := slot.Count{StartID: c.StartID, Room: true, Gated: c.Gated, Guarded: c.Guard != nil, At: s.Now}
+		count := slot.Count{StartID: c.StartID, Free: true, Gated: c.Gated, Guarded: c.Guard != nil, At: s.Now}
 		if c.Guard != nil && s.busy {
-			count.Room, count.Gate, count.Why, count.ClosedSince = false, outage.ControlPlaneBusy, "another is out", s.Now
+			count.Free, count.Gate, count.Why, count.ClosedSince = false, outage.ControlPlaneBusy, "another is out", s.Now
 		}
 		if c.Gated && s.gateClosed {
-			count.Room, count.Gate, count.Why, count.ClosedSince = false, outage.GateClosed, "an alert fires", s.Now
+			count.Free, count.Gate, count.Why, count.ClosedSince = false, outage.GateClosed, "an alert fires", s.Now
 		}
 		next.Counts[c.Budget.Pool(s.Node)] = count
 	}

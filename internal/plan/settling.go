@@ -183,7 +183,7 @@ func withDaemons(s state.Settle, b *config.Budget, rules []decision) state.Settl
 	}
 	for i := range rules {
 		progress := rules[i].drain.progress
-		if rules[i].Budget != b || progress == nil || progress.Blind != "" {
+		if rules[i].Budget != b || progress == nil || progress.ListError != "" {
 			continue
 		}
 		s.Listed, s.Daemons = true, map[string]string{}

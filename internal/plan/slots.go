@@ -16,7 +16,7 @@ const gatePatience = time.Minute
 
 // slotWork is what is to be done about Leases.
 type slotWork struct {
-	request slot.Request
+	request slot.Work
 	// keep are the Leases that stay, and released is what the next state records.
 	keep, released []types.UID
 	// needed are the pools in which the node keeps or wants a slot.
@@ -28,7 +28,7 @@ type slotWork struct {
 
 // planSlots turns the needs into claims, censuses and releases.
 func (p *pass) planSlots(rules []decision, wanted []wants, next outage.Account) slotWork {
-	w := slotWork{request: slot.Request{Node: p.Node, Released: p.State.Released}}
+	w := slotWork{request: slot.Work{Node: p.Node, Released: p.State.Released}}
 	for i := range p.Config.Budgets {
 		b := &p.Config.Budgets[i]
 		// It is in use also if its rule has ended, and the API server keeps the taint.
@@ -113,7 +113,7 @@ func (p *pass) stepsBack(b *config.Budget) (now bool, at time.Time) {
 	return !p.Now.Before(end), end
 }
 
-func (p *pass) claim(r slot.Request, tier slot.Budget, n need) slot.Request {
+func (p *pass) claim(r slot.Work, tier slot.Budget, n need) slot.Work {
 	if !n.inUse {
 		r.Waits = append(r.Waits, tier.Pool(p.Node))
 	}

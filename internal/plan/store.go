@@ -12,7 +12,7 @@ import (
 // nextState completes a draft's.
 func (p *pass) nextState(rules []decision, reboot nodeReboot, d draft, takes outage.Account, released []types.UID) state.State {
 	next := d.state
-	next.Version, next.Install, next.Node, next.Boot, next.Pause = state.Version, p.State.Install, p.Node.UID, p.Boot, state.PauseWatched
+	next.Version, next.Install, next.Node, next.Boot = state.Version, p.State.Install, p.Node.UID, p.Boot
 	next.Fence, next.History, next.Released, next.Reset = p.State.Fence, p.State.History, released, p.resetDone()
 	next.Reboot, next.Attempts, next.Served = reboot.under, reboot.attempts, reboot.served
 	next.Boots, next.Outages, next.Leftovers = p.boots(), p.State.Outages, p.leftovers()

@@ -8,7 +8,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/taintd/taintd/internal/config"
-	"github.com/taintd/taintd/internal/drain"
 	"github.com/taintd/taintd/internal/outage"
 	"github.com/taintd/taintd/internal/rule"
 	"github.com/taintd/taintd/internal/state"
@@ -75,8 +74,9 @@ type verifyStep struct {
 	passed    bool
 	// lacksPod is true while the label stands, and no pod has come.
 	lacksPod bool
-	// order is nil unless the pods are watched.
-	order *drain.Order
+	// watches is true while the rule follows the pods. Another watchNumber brings a new list of them.
+	watches     bool
+	watchNumber int
 	// wake is when the rule looks again, and recheck when it wants a verdict. Either may be zero.
 	wake, recheck time.Time
 }

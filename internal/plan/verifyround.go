@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/taintd/taintd/internal/config"
-	"github.com/taintd/taintd/internal/drain"
 	"github.com/taintd/taintd/internal/pods"
+	"github.com/taintd/taintd/internal/podwatch"
 	"github.com/taintd/taintd/internal/state"
 	"github.com/taintd/taintd/pkg/health"
 )
@@ -20,21 +20,19 @@ import (
 // back at once, the DaemonSet's controller might not notice, and make no new pod.
 const earlierPodsGo = 5 * time.Second
 
-func trialsKey(v *config.Verify) string { return "_" + v.Label.String() }
-
 func (p *pass) followRound(r *ruleView, v verifyStep) verifyStep {
-	v.order = &drain.Order{Trials: r.Verify.Pods}
+	v.watches = true
 	if came := v.record.Round.Came; !came.IsZero() {
 		// A pod has timed out only if a list made after its deadline still shows it running.
 		if v.wake = came.Add(r.Verify.Timeout + time.Second); !p.Now.Before(v.wake) {
-			v.order.Round++
+			v.watchNumber++
 		}
 	}
-	switch seen, reported := p.Drains[trialsKey(r.Verify)]; {
-	case !reported:
+	switch seen := p.Pods.Verifiers[r.Verify.Pods]; {
+	case seen == nil:
 		return v.waitsAMoment("it reads the node's pods")
-	case seen.Blind != "":
-		return v.waits(seen.Blind)
+	case seen.ListError != "":
+		return v.waits(seen.ListError)
 	case !v.record.Round.Begun():
 		return p.beginRound(r, v, seen)
 	default:
@@ -43,12 +41,12 @@ func (p *pass) followRound(r *ruleView, v verifyStep) verifyStep {
 }
 
 // beginRound notes the pods that are there, in the write that sets the label. It joins the round of a rule that has set the label already.
-func (p *pass) beginRound(r *ruleView, v verifyStep, seen drain.Progress) verifyStep {
+func (p *pass) beginRound(r *ruleView, v verifyStep, seen *podwatch.Sight) verifyStep {
 	round := state.Round{Label: r.Verify.Label.String(), Match: r.Verify.Pods}
-	for _, pod := range seen.Trials {
+	for _, pod := range seen.Verifiers {
 		round = round.Without(pod.UID)
 	}
-	staying := slices.ContainsFunc(seen.Trials, func(pod pods.Trial) bool { return !pod.Leaving })
+	staying := slices.ContainsFunc(seen.Verifiers, func(pod pods.Verifier) bool { return !pod.Leaving })
 	for i := range p.Config.Rules {
 		if other := p.State.Rules[p.Config.Rules[i].Name].Verify.Round; other.Label == round.Label && other.Match == round.Match {
 			round, staying = other, false
@@ -62,16 +60,16 @@ func (p *pass) beginRound(r *ruleView, v verifyStep, seen drain.Progress) verify
 }
 
 // judgeRound passes a node once every new pod has passed, and fails it once one has failed.
-func (p *pass) judgeRound(r *ruleView, v verifyStep, seen drain.Progress) verifyStep {
+func (p *pass) judgeRound(r *ruleView, v verifyStep, seen *podwatch.Sight) verifyStep {
 	round := &v.record.Round
-	counted := slices.DeleteFunc(slices.Clone(seen.Trials), func(pod pods.Trial) bool { return pod.Leaving || !round.Counts(pod.UID) })
-	if i := slices.IndexFunc(counted, func(pod pods.Trial) bool { return pod.Failure != "" }); i >= 0 {
+	counted := slices.DeleteFunc(slices.Clone(seen.Verifiers), func(pod pods.Verifier) bool { return pod.Leaving || !round.Counts(pod.UID) })
+	if i := slices.IndexFunc(counted, func(pod pods.Verifier) bool { return pod.Failure != "" }); i >= 0 {
 		return v.failed(fmt.Sprintf("pod %s: %s", counted[i].Pod, counted[i].Failure))
 	}
 	if len(counted) > 0 {
 		round.Came = cmp.Or(round.Came, p.stamp())
 	}
-	open := slices.IndexFunc(counted, func(pod pods.Trial) bool { return !pod.Passed })
+	open := slices.IndexFunc(counted, func(pod pods.Verifier) bool { return !pod.Passed })
 	var words string
 	switch {
 	case round.Came.IsZero():
@@ -81,7 +79,7 @@ func (p *pass) judgeRound(r *ruleView, v verifyStep, seen drain.Progress) verify
 		words = "its pod has gone, and no other has come"
 	case open < 0:
 		return judgeProbe(r, v, seen.At)
-	case counted[open].Hollow:
+	case counted[open].Untested:
 		words = "pod " + counted[open].Pod + " is Ready before it has tested anything; give it an init container or a readiness probe"
 	default:
 		words = strings.TrimSuffix("pod "+counted[open].Pod+" has not passed: "+counted[open].Stuck, ": ")

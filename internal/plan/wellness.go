@@ -15,12 +15,8 @@ import (
 	"github.com/taintd/taintd/pkg/health"
 )
 
-const (
-	// daemonsKey is that of the look at the critical DaemonSets, among a plan's drains. No rule can have it for a name.
-	daemonsKey = "_daemons"
-	// daemonsStart is how long after the Node their pods may take to be Ready, before that is trouble.
-	daemonsStart = 30 * time.Second
-)
+// daemonsStart is how long after the Node the critical DaemonSets' pods may take to be Ready, before that is trouble.
+const daemonsStart = 30 * time.Second
 
 // wellness is how a node fares against what was well when it started.
 type wellness struct {
@@ -70,13 +66,16 @@ func (p *pass) watchesDaemons(s state.Settle) bool {
 
 // daemonsWellness wants a Ready pod of each DaemonSet that still has one on the node.
 func (p *pass) daemonsWellness(s state.Settle) wellness {
-	progress, reported := p.Drains[daemonsKey]
-	w := wellness{unreported: !reported || progress.Unreachable, lasted: math.MaxInt64}
-	if progress.Blind != "" && !progress.Unreachable {
-		w.sick = []string{progress.Blind}
+	seen := p.Pods.Daemons
+	if seen == nil {
+		return wellness{unreported: true, lasted: math.MaxInt64}
+	}
+	w := wellness{unreported: seen.Unreachable, lasted: math.MaxInt64}
+	if seen.ListError != "" && !seen.Unreachable {
+		w.sick = []string{seen.ListError}
 	}
 	lacking, ready := map[string]string{}, map[string]bool{}
-	for daemon, since := range progress.Daemons {
+	for daemon, since := range seen.Daemons {
 		before, awaited := s.Daemons[daemon.Set]
 		// After a reboot, a status with the same containers is left from the boot before.
 		stale := len(s.Rebooted) > 0 && before != "" && daemon.Containers == before

@@ -1,6 +1,7 @@
 package pods
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"slices"
@@ -20,8 +21,25 @@ type Daemon struct {
 	Containers string
 }
 
-// daemonOf reports false for any other pod.
-func daemonOf(pod *corev1.Pod) (Daemon, bool) {
+// Daemons has since when each pod has been seen as it is.
+type Daemons map[Daemon]time.Time
+
+// After returns the Daemons after one more list. A DaemonSet that has lost its pod keeps an entry with none.
+func (before Daemons) After(present []Daemon, now time.Time) Daemons {
+	for old := range before {
+		if !slices.ContainsFunc(present, func(d Daemon) bool { return d.Set == old.Set }) {
+			present = append(present, Daemon{Set: old.Set})
+		}
+	}
+	seen := Daemons{}
+	for _, daemon := range present {
+		seen[daemon] = cmp.Or(before[daemon], now)
+	}
+	return seen
+}
+
+// DaemonOf reports false for any other pod.
+func DaemonOf(pod *corev1.Pod) (Daemon, bool) {
 	d := Daemon{Set: RefOf(pod).String(), Pod: RefOf(pod).String(), Ready: Ready(pod), Static: mirror(pod)}
 	switch {
 	case daemon(pod) && Critical(&pod.Spec):

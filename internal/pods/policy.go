@@ -130,7 +130,7 @@ type List struct {
 
 // Add enters one pod.
 func (r *List) Add(j Judge, pod *corev1.Pod, now time.Time) {
-	if d, is := daemonOf(pod); is {
+	if d, is := DaemonOf(pod); is {
 		r.Daemons = append(r.Daemons, d)
 	}
 	ref := RefOf(pod)

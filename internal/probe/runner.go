@@ -53,14 +53,14 @@ func (r *Runner) Wake() {
 	}
 }
 
-// Follow replaces the Order. A new epoch, new conditions or a relapse bring a check at once.
+// Follow replaces the Order. A new epoch, new conditions or a cause to retire bring a check at once.
 func (r *Runner) Follow(o Order) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if o.Epoch == r.order.Epoch {
 		o.Facts, o.Reset = r.order.Facts, r.order.Reset
 	}
-	if o.Epoch != r.order.Epoch || o.Relapse != r.order.Relapse || !maps.Equal(o.Conditions, r.order.Conditions) {
+	if o.Epoch != r.order.Epoch || o.RetireCause != r.order.RetireCause || !maps.Equal(o.Conditions, r.order.Conditions) {
 		r.Wake()
 	}
 	r.order = o

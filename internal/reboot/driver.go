@@ -42,8 +42,8 @@ func NewDriver(store Store, serverDryRun drain.Store, rebooter Rebooter, node st
 func (d *Driver) View() View { return d.view }
 
 // Attended takes the news that the rebooter is there, or why it is not.
-func (d *Driver) Attended(tally state.Tally, err error) {
-	d.view.Known, d.view.Missing, d.view.Rebooter = true, "", tally
+func (d *Driver) Attended(count state.RebooterCount, err error) {
+	d.view.Known, d.view.Missing, d.view.Rebooter = true, "", count
 	if err != nil {
 		d.view.Missing = err.Error()
 	} else if d.rooms.IsZero() {
@@ -54,7 +54,7 @@ func (d *Driver) Attended(tally state.Tally, err error) {
 // Follow is for every plan, also one that has yet to be written. So the agent knows its own attempt when it reads that back.
 func (d *Driver) Follow(o Order) {
 	if o.Step == Ask && !o.Attempt.Same(d.view.For) {
-		d.view.Requests = Requests{For: o.Attempt, Asked: d.view.Asked}
+		d.view.Asks = Asks{For: o.Attempt, Asked: d.view.Asked}
 	}
 }
 
@@ -143,7 +143,7 @@ func (d *Driver) ask(ctx context.Context, grounds Preflight) Done {
 
 // preflight reads the Node, the pause and the control plane last, since those are the likeliest to stop this at the last moment.
 func (d *Driver) preflight(ctx context.Context, o Order, hasRooms bool) (done Done) {
-	found, err := drain.Object(ctx, d.serverDryRun, d.node, o.Drain)
+	found, err := drain.CheckPods(ctx, d.serverDryRun, d.node, o.Drain)
 	switch {
 	case err != nil:
 	case found.Against != "" && hasRooms && d.releaseRooms(ctx) == nil:

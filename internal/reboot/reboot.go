@@ -30,7 +30,7 @@ type Store interface {
 // Rebooter is the other container.
 type Rebooter interface {
 	// Attend calls present once the rebooter says that it can work, and returns when it has gone.
-	Attend(ctx context.Context, present func(state.Tally)) error
+	Attend(ctx context.Context, present func(state.RebooterCount)) error
 	// Reboot returns once the host has accepted.
 	Reboot(ctx context.Context) error
 }
@@ -64,7 +64,7 @@ type View struct {
 	// Missing is why there is no rebooter, or "". Known is false before the first attempt has ended.
 	Known    bool
 	Missing  string
-	Rebooter state.Tally
+	Rebooter state.RebooterCount
 	// Preflight is the latest, and Lapses counts those in a row that were too old to be used.
 	Preflight Preflight
 	Lapses    int
@@ -72,11 +72,11 @@ type View struct {
 	Ledger      Ledger
 	Recalled    bool
 	LedgerError string
-	Requests
+	Asks
 }
 
-// Requests are this process's for one attempt.
-type Requests struct {
+// Asks are this process's for one attempt.
+type Asks struct {
 	For state.Attempt
 	// Asked is when the rebooter was last asked, and Accepted when the host last said yes. Either may be zero.
 	Asked, Accepted time.Time

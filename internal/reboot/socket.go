@@ -24,7 +24,7 @@ import (
 const DefaultSocket = "/run/taintd/rebooter.sock"
 
 // A connection carries a word, and then either an error, or yes and a line with the rebooter's
-// tally. After hello it stays open, so that the agent learns at once if the rebooter ends.
+// count. After hello it stays open, so that the agent learns at once if the rebooter ends.
 const (
 	hello   = "hello"
 	request = "reboot"
@@ -44,14 +44,14 @@ func (r Refusal) Error() string { return string(r) }
 type Socket string
 
 // Attend implements Rebooter.
-func (s Socket) Attend(ctx context.Context, present func(state.Tally)) error {
-	connection, tally, err := s.say(ctx, hello)
+func (s Socket) Attend(ctx context.Context, present func(state.RebooterCount)) error {
+	connection, count, err := s.say(ctx, hello)
 	if err != nil {
 		return err
 	}
 	defer connection.Close()
 	defer context.AfterFunc(ctx, func() { _ = connection.Close() })()
-	present(tally)
+	present(count)
 	_, _ = io.Copy(io.Discard, connection) // however it ends, the rebooter has gone
 	return errors.New("the rebooter has ended")
 }
@@ -65,10 +65,10 @@ func (s Socket) Reboot(ctx context.Context) error {
 	return connection.Close()
 }
 
-func (s Socket) say(ctx context.Context, word string) (_ net.Conn, tally state.Tally, err error) {
+func (s Socket) say(ctx context.Context, word string) (_ net.Conn, count state.RebooterCount, err error) {
 	connection, err := new(net.Dialer).DialContext(ctx, "unix", string(s))
 	if err != nil {
-		return nil, tally, err
+		return nil, count, err
 	}
 	defer func() {
 		if err != nil {
@@ -82,23 +82,23 @@ func (s Socket) say(ctx context.Context, word string) (_ net.Conn, tally state.T
 	})()
 	sendBy, _ := ctx.Deadline()
 	if err := errors.Join(connection.SetWriteDeadline(sendBy), connection.SetReadDeadline(time.Now().Add(2*hostPatience))); err != nil {
-		return nil, tally, err
+		return nil, count, err
 	}
 	if _, err := fmt.Fprintln(connection, word); err != nil {
-		return nil, tally, err
+		return nil, count, err
 	}
 	reply := bufio.NewReader(io.LimitReader(connection, maxLine))
 	answer, err := readLine(reply)
 	if err != nil {
-		return nil, tally, fmt.Errorf("the rebooter does not answer: %w", err)
+		return nil, count, fmt.Errorf("the rebooter does not answer: %w", err)
 	}
 	if answer != yes {
-		return nil, tally, Refusal(answer)
+		return nil, count, Refusal(answer)
 	}
-	// Both lines are one write. A tally that is missing vouches for nothing.
+	// Both lines are one write. A count that is missing vouches for nothing.
 	rest, _ := reply.Peek(reply.Buffered())
-	_, _ = fmt.Sscan(string(rest), &tally.Process, &tally.Accepted)
-	return connection, tally, connection.SetReadDeadline(time.Time{})
+	_, _ = fmt.Sscan(string(rest), &count.Process, &count.Accepted)
+	return connection, count, connection.SetReadDeadline(time.Time{})
 }
 
 func readLine(r *bufio.Reader) (string, error) {

@@ -34,7 +34,7 @@ type Census struct {
 type Count struct {
 	StartID string
 	// Gated and Guarded say what the Census has asked.
-	Room, Gated, Guarded bool
+	Free, Gated, Guarded bool
 	// Surplus means that the pool would be full without this node's Lease.
 	// Otherwise that Lease stands in for one that is missing.
 	Surplus bool
@@ -71,13 +71,13 @@ func (s Syncer) census(ctx context.Context, node *corev1.Node, c Census, v *View
 	} else if err := s.countNodes(ctx, node, c, &count, v); err != nil {
 		return err
 	}
-	if count.Room && c.Guard != nil {
+	if count.Free && c.Guard != nil {
 		var err error
 		if count.Why, err = c.Guard.Busy(ctx, s.Store, node.Name); err != nil {
 			return err
 		}
 		if count.Why != "" {
-			count.Room, count.Gate, v.waits[pool] = false, outage.ControlPlaneBusy, RetryAfter(0)
+			count.Free, count.Gate, v.waits[pool] = false, outage.ControlPlaneBusy, RetryAfter(0)
 		}
 	}
 	if count.Gate != "" {
@@ -93,20 +93,20 @@ func (s Syncer) countNodes(ctx context.Context, node *corev1.Node, c Census, cou
 		return err
 	}
 	pool := c.Budget.Pool(node)
-	group, err := s.tally(ctx, node, c, c.Budget, size, v)
+	group, err := s.headcount(ctx, node, c, c.Budget, size, v)
 	if err != nil {
 		return err
 	}
-	count.Room = group.room()
+	count.Free = group.hasFreeSlot()
 	// Until it starts, a node waits for the total at its Leases, which cost less.
-	if count.Room && c.Budget.Total != nil && c.StartID != "" {
-		total, err := s.tally(ctx, node, c, *c.Budget.Total, size, v)
-		if count.Room = total.room(); !count.Room {
+	if count.Free && c.Budget.Total != nil && c.StartID != "" {
+		total, err := s.headcount(ctx, node, c, *c.Budget.Total, size, v)
+		if count.Free = total.hasFreeSlot(); !count.Free {
 			v.waits[pool] = recountAfter(total.limit, total.read)
 		}
 		return err
 	}
-	if count.Room {
+	if count.Free {
 		return nil
 	}
 	if len(group.unavailable) > 0 {

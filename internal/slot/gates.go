@@ -27,7 +27,7 @@ type GateAnswer struct {
 type GateJob func(context.Context) GateAnswer
 
 // AskGates returns a GateJob for each budget whose census is due, and lacks an answer.
-func (k *Keeper) AskGates(r Request, now time.Time) (jobs []GateJob) {
+func (k *Keeper) AskGates(r Work, now time.Time) (jobs []GateJob) {
 	maps.DeleteFunc(k.answers, func(_ string, a GateAnswer) bool { return now.Sub(a.at) > answerLasts })
 	if k.busy || now.Before(k.retry.Until()) {
 		return nil
@@ -57,7 +57,7 @@ func (k *Keeper) Answered(a GateAnswer) {
 func (k *Keeper) Asking() []string { return k.asking }
 
 // withAnswers gives each census its gates' answer, and leaves out those that have none.
-func (k *Keeper) withAnswers(r Request) Request {
+func (k *Keeper) withAnswers(r Work) Work {
 	var censuses []Census
 	for _, c := range r.Censuses {
 		answer, answered := k.answers[c.Budget.Name]

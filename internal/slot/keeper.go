@@ -17,7 +17,7 @@ const (
 	latestWrite = 5 * time.Minute
 )
 
-// Keeper holds a node's View, and turns Requests into Jobs: one at a time, and
+// Keeper holds a node's View, and turns Work into Jobs: one at a time, and
 // no more often than is useful. Its methods are for one goroutine.
 type Keeper struct {
 	store  Store
@@ -77,10 +77,10 @@ func (k *Keeper) Relist() {
 	k.epoch++
 }
 
-// Job is one Request, ready to run in a goroutine of its own.
+// Job is one Work, ready to run in a goroutine of its own.
 type Job struct {
 	syncer  Syncer
-	request Request
+	request Work
 	view    View
 	epoch   int
 	began   time.Time
@@ -100,7 +100,7 @@ func (j Job) Run(ctx context.Context) Done {
 }
 
 // Start returns the Job that is due, or else when to call it again.
-func (k *Keeper) Start(r Request, now time.Time) (job *Job, wake time.Time) {
+func (k *Keeper) Start(r Work, now time.Time) (job *Job, wake time.Time) {
 	if k.busy {
 		return nil, time.Time{}
 	}
@@ -127,12 +127,12 @@ func (k *Keeper) Start(r Request, now time.Time) (job *Job, wake time.Time) {
 
 // forgetRefusals drops the refusals of pools for which the node no longer waits, so that the next fault
 // asks afresh.
-func (k *Keeper) forgetRefusals(r Request) {
+func (k *Keeper) forgetRefusals(r Work) {
 	maps.DeleteFunc(k.view.Full, func(pool Pool, _ int) bool {
 		return !slices.ContainsFunc(r.Claims, func(c Claim) bool { return c.Budget.Pool(r.Node) == pool })
 	})
 	maps.DeleteFunc(k.view.Counts, func(pool Pool, count Count) bool {
-		if count.Room {
+		if count.Free {
 			return len(without(k.view.Slots, pool)) == len(k.view.Slots) // it was for a slot that has gone
 		}
 		return !slices.ContainsFunc(r.Censuses, func(c Census) bool { return c.Budget.Pool(r.Node) == pool })
@@ -140,7 +140,7 @@ func (k *Keeper) forgetRefusals(r Request) {
 }
 
 // withoutEarlyRetries leaves out what a pool refused a moment ago.
-func (k *Keeper) withoutEarlyRetries(r Request, now time.Time) (_ Request, wake time.Time) {
+func (k *Keeper) withoutEarlyRetries(r Work, now time.Time) (_ Work, wake time.Time) {
 	early := func(pool Pool) bool {
 		if now.Before(k.askAt[pool]) {
 			wake = retry.Sooner(wake, k.askAt[pool])
@@ -156,13 +156,13 @@ func (k *Keeper) withoutEarlyRetries(r Request, now time.Time) (_ Request, wake 
 	r.Censuses = slices.DeleteFunc(slices.Clone(r.Censuses), func(c Census) bool {
 		pool := c.Budget.Pool(r.Node)
 		count, known := k.view.Counts[pool]
-		return known && !count.Room && early(pool)
+		return known && !count.Free && early(pool)
 	})
 	return r, wake
 }
 
 // withRepair adds the list that finds a Lease which a late claim left behind.
-func (k *Keeper) withRepair(r Request, now time.Time) (_ Request, wake time.Time) {
+func (k *Keeper) withRepair(r Work, now time.Time) (_ Work, wake time.Time) {
 	inDoubt := k.listed.Before(k.touched.Add(latestWrite)) && (k.budgeted || len(k.view.Slots) > 0)
 	repairAt := k.listed.Add(repairEvery)
 	switch {

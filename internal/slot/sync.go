@@ -58,8 +58,8 @@ func without(slots []Slot, pool Pool) []Slot {
 	return slices.DeleteFunc(slices.Clone(slots), func(s Slot) bool { return s.Pool == pool })
 }
 
-// Request is the work that one version of the Node calls for.
-type Request struct {
+// Work is what one version of the Node calls for.
+type Work struct {
 	Node *corev1.Node
 	// Released are the Leases that this version records as released. No other
 	// slot is ever deleted: recording it changed the Node's version, so a
@@ -75,12 +75,12 @@ type Request struct {
 }
 
 // Empty reports whether Sync would make no call.
-func (r Request) Empty(v View) bool {
+func (r Work) Empty(v View) bool {
 	pending := slices.ContainsFunc(r.Released, func(uid types.UID) bool { return !slices.Contains(v.Gone, uid) })
 	return v.Listed && !r.List && len(r.Claims)+len(r.Censuses)+len(r.obsoleteWaiterLeases(v)) == 0 && !pending
 }
 
-func (r Request) obsoleteWaiterLeases(v View) []Slot {
+func (r Work) obsoleteWaiterLeases(v View) []Slot {
 	return slices.DeleteFunc(slices.Clone(v.WaiterLeases), func(s Slot) bool { return slices.Contains(r.Waits, s.Pool) })
 }
 
@@ -99,7 +99,7 @@ type Syncer struct {
 }
 
 // Sync carries out a request, and returns the new view even on an error.
-func (s Syncer) Sync(ctx context.Context, r Request, v View) (View, error) {
+func (s Syncer) Sync(ctx context.Context, r Work, v View) (View, error) {
 	before := v
 	v.Slots, v.Full, v.Counts, v.waits = slices.Clone(v.Slots), map[Pool]int{}, map[Pool]Count{}, map[Pool]time.Duration{}
 	maps.Copy(v.Full, before.Full)
@@ -112,7 +112,7 @@ func (s Syncer) Sync(ctx context.Context, r Request, v View) (View, error) {
 	return v, err
 }
 
-func (s Syncer) sync(ctx context.Context, r Request, v *View) error {
+func (s Syncer) sync(ctx context.Context, r Work, v *View) error {
 	find := func(uid types.UID) int { return slices.IndexFunc(v.Slots, func(s Slot) bool { return s.UID == uid }) }
 	unaccounted := slices.ContainsFunc(r.Released, func(uid types.UID) bool { return find(uid) < 0 && !slices.Contains(v.Gone, uid) })
 	if r.List || !v.Listed || unaccounted {

@@ -40,20 +40,10 @@ func (a Admission) Without(act Act) Admission {
 	return a
 }
 
-// AdmissionOf returns a rule's. Versions 0.1 and 0.2 stored none, so what they had under way counts as admitted.
+// AdmissionOf returns a rule's, or none.
 func (s State) AdmissionOf(rule string) Admission {
-	record := s.Rules[rule]
-	if record.Admission != nil {
-		return *record.Admission
+	if a := s.Rules[rule].Admission; a != nil {
+		return *a
 	}
-	granted := record.Granted()
-	if len(granted) == 0 {
-		return Admission{}
-	}
-	drains := slices.Contains(s.Can.Draining, rule)
-	underWay := map[Act]bool{
-		ActBudget: slices.Contains(s.Can.Budgeted, rule), Act(granted[0].Effect): true, ActDrain: drains,
-		ActReboot: drains && (!record.Drain.Began.IsZero() || record.Requested || s.Reboot.Boot != ""),
-	}
-	return Admission{At: record.Since, Acts: slices.DeleteFunc(slices.Clone(Acts), func(act Act) bool { return !underWay[act] })}
+	return Admission{}
 }

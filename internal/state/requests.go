@@ -89,15 +89,12 @@ func (s State) Begun(rule string, r Request, now time.Time) bool {
 // one in which the request begins, since the host may have booted after the Node's last word.
 func (s State) BootOf(rule string, r Request, boot string, now time.Time) string {
 	seen, known := s.Boots[r.Digest()]
-	// Version 0.2 stored no Boots. It had seen a request for which the rule was active.
-	record := s.Rules[s.Present(rule)]
-	seenBefore := record.Active() && record.Request == "" && (record.Requested || s.Reboot.Boot != "")
 	switch {
 	case !s.Begun(rule, r, now):
 		return boot
 	case known:
 		return seen
-	case r.Reboot.ID == s.Boot && s.Boot != "" && !seenBefore:
+	case r.Reboot.ID == s.Boot && s.Boot != "" && !s.seenWithoutBinding(rule):
 		return boot
 	default:
 		return r.Reboot.ID

@@ -8,9 +8,6 @@ import (
 	"github.com/taintd/taintd/internal/pods"
 )
 
-// PauseWatched is the one value of State.Pause that an agent writes.
-const PauseWatched = "watched"
-
 // Abilities let a command check a request without the configuration.
 type Abilities struct {
 	// These name the rules that have a budget, that drain, that cordon, that are in a dry run, and by which a person holds the host.
@@ -74,7 +71,7 @@ func (a Attempt) Same(other Attempt) bool { return a.Boot == other.Boot && a.At.
 type Reboot struct {
 	Attempt
 	// Rebooter is from before the host was asked.
-	Rebooter Tally `json:"rebooter,omitzero"`
+	Rebooter RebooterCount `json:"rebooter,omitzero"`
 	// Statics has a digest of each static pod's containers from before, on a control-plane node.
 	Statics map[string]string `json:"statics,omitempty"`
 	// Refused is true while the host's last answer was no.
@@ -86,8 +83,8 @@ type Reboot struct {
 // Over reports whether the host has gone down and come up, if this is its present boot ID.
 func (r Reboot) Over(boot string) bool { return r.Boot != "" && (r.Boot != boot || r.Ended) }
 
-// Tally is one process of the rebooter, and how many requests the host has accepted from it.
-type Tally struct {
+// RebooterCount is one process of the rebooter, and how many requests the host has accepted from it.
+type RebooterCount struct {
 	Process  string `json:"process"`
 	Accepted int    `json:"accepted,omitempty"`
 }

@@ -3,19 +3,17 @@
 package state
 
 import (
-	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/taintd/taintd/pkg/health"
-	"github.com/taintd/taintd/pkg/taint"
 )
 
 // The names that taintd uses on a Node.
@@ -62,7 +60,7 @@ type State struct {
 	// Fence is raised to change the Node's version when nothing else would.
 	Fence int `json:"fence,omitempty"`
 
-	// Pause tells a reader that the agent heeds the pause and requests.
+	// Pause is only read. Versions 0.2 and 0.3 wrote it, so it tells their states from those of 0.1.
 	Pause string    `json:"pause,omitempty"`
 	Can   Abilities `json:"can,omitzero"`
 	// Reboot is the attempt that is under way, until the node is back.
@@ -143,15 +141,14 @@ func (r Record) Granted() []corev1.Taint { return parsed(r.Taint) }
 // Announced returns Starting as a list of one, or none.
 func (r Record) Announced() []corev1.Taint { return parsed(r.Starting) }
 
+// parsed undoes Taint.ToString. It checks nothing: the result is only compared with a Node's taints, many times in each pass.
 func parsed(text string) []corev1.Taint {
-	if text == "" {
+	pair, effect, found := strings.Cut(text, ":")
+	if !found {
 		return nil
 	}
-	t, err := taint.Parse(text)
-	if err != nil {
-		return nil
-	}
-	return []corev1.Taint{t}
+	key, value, _ := strings.Cut(pair, "=")
+	return []corev1.Taint{{Key: key, Value: value, Effect: corev1.TaintEffect(effect)}}
 }
 
 // Owned returns the taints that the agent owns.
@@ -182,16 +179,6 @@ func (s State) RulesOf(t corev1.Taint) []string {
 		}
 	}
 	return nil
-}
-
-// RecordedBoot is Boot. The first release had none, and named the boot only in
-// the facts that end with it.
-func (s State) RecordedBoot() string {
-	boot := s.Boot
-	for _, name := range slices.Sorted(maps.Keys(s.Rules)) {
-		boot = cmp.Or(boot, s.Rules[name].Facts["boot"])
-	}
-	return boot
 }
 
 // Encode returns the annotation's value. Equal states give equal text.
@@ -245,7 +232,7 @@ func Of(node *corev1.Node) (State, error) {
 	if err != nil {
 		return State{}, err
 	}
-	return s.For(node.UID), nil
+	return s.upgraded(node).For(node.UID), nil
 }
 
 // For returns the state as it applies to the Node with this UID. A new Node
@@ -254,7 +241,7 @@ func (s State) For(uid types.UID) State {
 	if s.Node == uid {
 		return s
 	}
-	fresh := State{Version: Version, Install: s.Install, Node: uid, Reset: s.Reset, Boot: s.Boot, Pause: s.Pause, Attempts: s.Attempts, Rules: map[string]Record{}}
+	fresh := State{Version: Version, Install: s.Install, Node: uid, Reset: s.Reset, Boot: s.Boot, Attempts: s.Attempts, Rules: map[string]Record{}}
 	fresh.History, fresh.Outages, fresh.Faults, fresh.Names = s.History, s.Outages, s.Faults, s.Names
 	for name, r := range s.Rules {
 		if len(r.Facts) > 0 {

@@ -31,7 +31,7 @@ const version1Later = `{"version":1,"install":"taintd","node":"uid-1",` +
 
 func TestFormat1OpensWholeWithItsLaterFields(t *testing.T) {
 	s, err := Decode(version1Later)
-	if err != nil || s.Encode() != version1Later || s.RecordedBoot() != "b2" {
+	if err != nil || s.Encode() != version1Later || s.Boot != "b2" {
 		t.Fatalf("got %s, %v", s.Encode(), err)
 	}
 	const factsOnly = `{"version":1,"install":"taintd","node":"uid-2","rules":{"log":{"facts":{"boot":"b1"},"probe":"kernelLog/e3b0c442"}},"boot":"b2"}`

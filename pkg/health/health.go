@@ -43,8 +43,8 @@ type Input struct {
 	Active bool
 	// Conditions are the Node's, by type. Nil means that there is no Node.
 	Conditions map[string]Condition
-	// Relapse is why the Node's stored outages call for its retirement, or "".
-	Relapse string
+	// RetireCause is why the Node's stored outages call for its retirement, or "".
+	RetireCause string
 	// Wake, if not nil, asks for another Check at once. It does not block,
 	// and the probe may call it from any goroutine until it is closed.
 	Wake func()

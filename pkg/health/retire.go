@@ -5,7 +5,7 @@ import (
 	"context"
 )
 
-// NewRetire returns a probe that fires once Input.Relapse is not empty, and until Input.Reset.
+// NewRetire returns a probe that fires once Input.RetireCause is not empty, and until Input.Reset.
 func NewRetire() Probe { return retireProbe{} }
 
 type retireProbe struct{}
@@ -13,7 +13,7 @@ type retireProbe struct{}
 const factRetired = "retired"
 
 func (retireProbe) Check(_ context.Context, in Input) Result {
-	why := cmp.Or(in.Facts[factRetired], in.Relapse)
+	why := cmp.Or(in.Facts[factRetired], in.RetireCause)
 	if in.Reset || why == "" {
 		r := result(OK, "NotRetired", "the node has not failed often enough to be retired")
 		r.Facts = Facts{}

@@ -38,7 +38,7 @@ var mutants = byTrial{
 	},
 	"ADamagedHolder": {
 		"no census": {
-			"internal/slot/census.go", "count.Room = group.room()", "count.Room = true", exceeded,
+			"internal/slot/census.go", "count.Free = group.hasFreeSlot()", "count.Free = true", exceeded,
 		},
 		"a census that overlooks a damaged state": {
 			"internal/slot/counting.go", "return marked || a.Unreadable &&", "return marked && false &&", exceeded,
@@ -70,10 +70,10 @@ var mutants = byTrial{
 			"internal/plan/receipts.go", "p.receipts(d), ", "", "a retired key stays|has not converged",
 		},
 		"facts go with the taint": {
-			"internal/plan/inherit.go", "return in.renamed(r, record) && in.namesTheSame(r, record)", "return in.namesTheSame(r, record)", "the facts of another",
+			"internal/plan/renames.go", "sameProbe | setsTheSame, ", "setsTheSame, ", "the facts of another",
 		},
 		"facts stay behind in a rename": {
-			"internal/plan/inherit.go", "in.renamedOnItsTaint, in.renamed, ", "", "in a rename|after a rename|lost log:|lost gpu:",
+			"internal/plan/renames.go", "sameProbe | setsTheSame, sameProbe, ", "", "in a rename|after a rename|lost log:|lost gpu:",
 		},
 		"a reset stays behind in a rename": {
 			"internal/plan/rulestates.go", "r.open(s.NamesOf(name))", "r.open([]string{name})", "a reset was lost in a rename",

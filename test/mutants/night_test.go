@@ -65,10 +65,10 @@ var nightMutants = byTrial{
 	},
 	"UnavailablePeers": {
 		"unavailable peers do not count": {
-			"internal/slot/tally.go", "len(t.taken)+len(t.unavailable) < t.limit", "len(t.taken) < t.limit", "peers (were|are) unavailable",
+			"internal/slot/headcount.go", "len(t.taken)+len(t.unavailable) < t.limit", "len(t.taken) < t.limit", "peers (were|are) unavailable",
 		},
 		"no seniority": {
-			"internal/slot/tally.go", "seniority = 2 * time.Minute", "seniority = 0", "the older Lease did not go first",
+			"internal/slot/headcount.go", "seniority = 2 * time.Minute", "seniority = 0", "the older Lease did not go first",
 		},
 	},
 	"ASickNode": {
@@ -106,12 +106,12 @@ var nightMutants = byTrial{
 	},
 	"AnUnseenPod": {
 		"the watch of pods is trusted for a reboot": {
-			"internal/drain/objection.go", "if len(list.Left) > 0 {", "if len(list.Left) > 0 && false {", "reboots undrained",
+			"internal/drain/lastcheck.go", "if len(list.Left) > 0 {", "if len(list.Left) > 0 && false {", "reboots undrained",
 		},
 	},
 	"AGuardedPodThatStays": {
 		"no regard for a pod that stays": {
-			"internal/drain/objection.go", "for _, pod := range staying {", "for _, pod := range staying[:0] {", "against a disruption budget",
+			"internal/drain/lastcheck.go", "for _, pod := range staying {", "for _, pod := range staying[:0] {", "against a disruption budget",
 		},
 	},
 	"AnIncurableFault": {
@@ -155,7 +155,7 @@ var nightMutants = byTrial{
 	},
 	"TheControlPlane": {
 		"the control plane has no guard": {
-			"internal/slot/census.go", "count.Room && c.Guard != nil {", "false {", "dead control-plane node|the control plane has lost",
+			"internal/slot/census.go", "count.Free && c.Guard != nil {", "false {", "dead control-plane node|the control plane has lost",
 		},
 		"the guard overlooks a node that is admitted": {
 			"internal/controlplane/controlplane.go", "return !a.Idle && (", "return false && (", "together with another control-plane node|beside one that drains",

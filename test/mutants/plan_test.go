@@ -27,13 +27,13 @@ var planMutants = map[string]mutant{
 		"internal/plan/pass.go", "Cover(p.State.NamesOf(rule))", "Cover([]string{rule})", "AnIgnoreFollows",
 	},
 	"a sick rule stays behind in a rename": {
-		"internal/plan/names.go", "presentNames(s, settle.Well)", "settle.Well", "StaysSickThroughARename",
+		"internal/plan/renames.go", "presentNames(s, settle.Well)", "settle.Well", "StaysSickThroughARename",
 	},
 	"a token that is taken away resets": {
 		"internal/state/resets.go", "maps.Copy(named, handled.named)", "", "OnlyANewReset",
 	},
 	"the state reserves no room": {
-		"internal/state/room.go", "reserved = 1 << 10", "reserved = 0", "KeepsRoom",
+		"internal/state/size.go", "reserved = 1 << 10", "reserved = 0", "KeepsRoom",
 	},
 	"a long token is stored whole": {
 		"internal/state/resets.go", "return digest(token)", "return token", "StoredShort",

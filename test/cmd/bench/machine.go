@@ -38,8 +38,8 @@ func (n *night) newMachine(name string, rack int) *machine {
 	return &machine{night: n, name: name, kubeconfig: n.WriteKubeconfig(lab.Server, n.CA(), token), halt: make(chan struct{}, 1)}
 }
 
-func (m *machine) Attend(ctx context.Context, present func(state.Tally)) error {
-	present(state.Tally{})
+func (m *machine) Attend(ctx context.Context, present func(state.RebooterCount)) error {
+	present(state.RebooterCount{})
 	<-ctx.Done()
 	return ctx.Err()
 }

@@ -20,16 +20,16 @@ type Match struct {
 // String is for messages.
 func (m Match) String() string { return m.Selector + " in namespace " + m.Namespace }
 
-// Trial is where a pod that verifies its node has come to.
-type Trial struct {
+// Verifier is where a pod that verifies its node has come to.
+type Verifier struct {
 	// Pod is namespace/name.
 	Pod string
 	UID types.UID
 	// Failure has the words for one, or is "".
 	Failure string
 	Passed  bool
-	// Hollow is true for a pod that is Ready with nothing that could have tested the node.
-	Hollow bool
+	// Untested is true for a pod that is Ready with nothing that could have tested the node.
+	Untested bool
 	// Stuck is the kubelet's reason for a container that does not start, or "".
 	Stuck string
 	// Leaving is true once it has been deleted. What its containers do then means nothing.
@@ -39,9 +39,9 @@ type Trial struct {
 // longestTermination is how much of a container's last words is kept.
 const longestTermination = 240
 
-// TrialOf judges a pod. A failure stands, also if the container passes when it is started again.
-func TrialOf(pod *corev1.Pod) Trial {
-	t := Trial{Pod: RefOf(pod).String(), UID: pod.UID, Leaving: pod.DeletionTimestamp != nil}
+// VerifierOf judges a pod. A failure stands, also if the container passes when it is started again.
+func VerifierOf(pod *corev1.Pod) Verifier {
+	t := Verifier{Pod: RefOf(pod).String(), UID: pod.UID, Leaving: pod.DeletionTimestamp != nil}
 	if t.Leaving {
 		return t
 	}
@@ -64,7 +64,7 @@ func TrialOf(pod *corev1.Pod) Trial {
 		t.Passed = true
 	case Ready(pod):
 		t.Passed = gatesReadiness(pod)
-		t.Hollow = !t.Passed
+		t.Untested = !t.Passed
 	}
 	return t
 }

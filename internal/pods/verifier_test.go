@@ -35,10 +35,10 @@ func TestWhatAPodSaysOfItsNode(t *testing.T) {
 		if err := json.Unmarshal(fmt.Appendf(nil, `{"metadata": {%s}, "spec": {%s}, "status": {%s}}`, c.metadata, c.spec, c.status), &pod); err != nil {
 			t.Fatal(err)
 		}
-		trial, got := TrialOf(&pod), "waits"
+		trial, got := VerifierOf(&pod), "waits"
 		if trial.Passed {
 			got = "passed"
-		} else if trial.Hollow {
+		} else if trial.Untested {
 			got = "hollow"
 		}
 		if got = cmp.Or(trial.Failure, got+trial.Stuck); got != c.want {

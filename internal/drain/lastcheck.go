@@ -35,8 +35,8 @@ func MayReadBudgets(ctx context.Context, store Store) error {
 	return cluster.WithHint(err, budgetsHint)
 }
 
-// Object asks about each pod that stays, since a reboot stops it. The Store's writes must be dry runs.
-func Object(ctx context.Context, serverDryRun Store, node string, o Order) (found Objection, err error) {
+// CheckPods asks about each pod that stays, since a reboot stops it. The Store's writes must be dry runs.
+func CheckPods(ctx context.Context, serverDryRun Store, node string, o Order) (found Objection, err error) {
 	judge, err := o.Policy.Judge(o.Taint)
 	if err != nil {
 		return found, err
@@ -61,7 +61,7 @@ func Object(ctx context.Context, serverDryRun Store, node string, o Order) (foun
 		}
 	}
 	for _, namespace := range slices.Sorted(maps.Keys(staying)) {
-		if found, err = objectIn(ctx, serverDryRun, staying[namespace], found); err != nil || found.Against != "" {
+		if found, err = checkNamespace(ctx, serverDryRun, staying[namespace], found); err != nil || found.Against != "" {
 			return found, err
 		}
 	}
@@ -73,8 +73,8 @@ func Object(ctx context.Context, serverDryRun Store, node string, o Order) (foun
 	return found, nil
 }
 
-// objectIn adds what the pods of one namespace have to say.
-func objectIn(ctx context.Context, serverDryRun Store, staying []*corev1.Pod, found Objection) (Objection, error) {
+// checkNamespace adds what the pods of one namespace have to say.
+func checkNamespace(ctx context.Context, serverDryRun Store, staying []*corev1.Pod, found Objection) (Objection, error) {
 	budgets, err := serverDryRun.DisruptionBudgets(ctx, staying[0].Namespace)
 	if err != nil {
 		return found, cluster.WithHint(err, budgetsHint)

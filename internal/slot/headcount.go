@@ -21,8 +21,8 @@ const (
 	sizeLasts = 10 * time.Minute
 )
 
-// tally is the other Nodes that use up one tier of a budget, each once.
-type tally struct {
+// headcount is the other Nodes that use up one tier of a budget, each once.
+type headcount struct {
 	limit, read int
 	// taken are those that taintd has taken, or is about to.
 	taken map[string]bool
@@ -30,13 +30,13 @@ type tally struct {
 	unavailable map[string]string
 }
 
-func (t tally) room() bool { return len(t.taken)+len(t.unavailable) < t.limit }
+func (t headcount) hasFreeSlot() bool { return len(t.taken)+len(t.unavailable) < t.limit }
 
-func (t tally) names() []string { return slices.Sorted(maps.Values(t.unavailable)) }
+func (t headcount) names() []string { return slices.Sorted(maps.Values(t.unavailable)) }
 
-// tally reads the Nodes of a tier, in a cluster of that size.
-func (s Syncer) tally(ctx context.Context, node *corev1.Node, c Census, tier Budget, size int, v *View) (t tally, err error) {
-	t = tally{limit: tier.Limit(size), taken: map[string]bool{}, unavailable: map[string]string{}}
+// headcount reads the Nodes of a tier, in a cluster of that size.
+func (s Syncer) headcount(ctx context.Context, node *corev1.Node, c Census, tier Budget, size int, v *View) (t headcount, err error) {
+	t = headcount{limit: tier.Limit(size), taken: map[string]bool{}, unavailable: map[string]string{}}
 	if tier.Per != "" {
 		if t.limit, err = s.limit(ctx, node, tier, v); err != nil {
 			return t, err

@@ -1,0 +1,74 @@
+package model
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/taintd/taintd/internal/drain"
+	"github.com/taintd/taintd/internal/pods"
+	"github.com/taintd/taintd/internal/podwatch"
+)
+
+// The real drains and watches run in goroutines, so these stand in for them.
+
+type drainRun struct {
+	order    drain.Order
+	progress drain.Progress
+}
+
+// runDrains reports whether a drain has anything new to tell.
+func (n *node) runDrains(orders map[string]drain.Order) (news bool) {
+	runs := map[string]drainRun{}
+	for name, order := range orders {
+		runs[name] = drainRun{order, n.drain(name, order)}
+	}
+	news = !maps.EqualFunc(runs, n.agent.drains, func(a, b drainRun) bool {
+		return a.order == b.order && a.progress.Remaining == b.progress.Remaining && slices.Equal(a.progress.Blocked, b.progress.Blocked)
+	})
+	n.agent.drains = runs
+	return news
+}
+
+func (n *node) drain(rule string, order drain.Order) drain.Progress {
+	switch {
+	case !n.workload.present:
+		return drain.Progress{}
+	case !order.Evict:
+		return drain.Progress{Remaining: 1}
+	case n.workload.blocked:
+		return drain.Progress{Remaining: 1, Blocked: []pods.Ref{{Namespace: "default", Name: "web-" + n.name, Why: "its budget has no room"}}}
+	default:
+		n.checkEviction(rule)
+		n.workload.present = false
+		return drain.Progress{}
+	}
+}
+
+// runWatches reports whether a watch has anything new to tell. The node has no critical pod.
+func (n *node) runWatches(orders podwatch.Orders) (news bool) {
+	a, next := n.agent, podwatch.View{}
+	if orders.Daemons {
+		next.Daemons = &podwatch.Sight{}
+	}
+	for match, number := range orders.Verifiers {
+		sight := a.pods.Verifiers[match]
+		if sight == nil || number != a.watches.Verifiers[match] || !slices.Equal(sight.Verifiers, n.verifiers()) {
+			sight = &podwatch.Sight{Verifiers: n.verifiers(), At: n.w.Now}
+		}
+		next.Verifiers = map[pods.Match]*podwatch.Sight{match: sight} // an example has one burn-in
+	}
+	news = orders.Daemons != a.watches.Daemons || !maps.Equal(next.Verifiers, a.pods.Verifiers)
+	a.pods, a.watches = next, orders
+	return news
+}
+
+func (n *node) verifiers() []pods.Verifier {
+	if n.burnIn.uid == "" {
+		return nil
+	}
+	pod := pods.Verifier{Pod: "burn-in/" + n.name, UID: n.burnIn.uid, Passed: n.burnIn.passed}
+	if n.burnIn.failed {
+		pod.Failure = "GPU 2 is faulty"
+	}
+	return []pods.Verifier{pod}
+}

@@ -1,0 +1,67 @@
+package state
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+)
+
+// This file has all that reads what an older release has stored. Its fixtures are in internal/model/testdata.
+
+// upgraded returns a Node's state with the fields that its release did not write.
+func (s State) upgraded(node *corev1.Node) State {
+	s.Rules = maps.Clone(s.Rules)
+	for _, name := range slices.Sorted(maps.Keys(s.Rules)) {
+		record := s.Rules[name]
+		// Version 0.1 named the boot only in the facts that end with it.
+		s.Boot = cmp.Or(s.Boot, record.Facts["boot"])
+		if record.Admission == nil && len(record.Granted()) > 0 {
+			record.Admission = new(s.impliedAdmission(name, Conditions(node)[name]))
+		}
+		s.Rules[name] = record
+	}
+	s.Pause = ""
+	return s
+}
+
+// impliedAdmission is for versions 0.1 and 0.2, which stored none. What they had under way counts as admitted.
+func (s State) impliedAdmission(rule string, c corev1.NodeCondition) Admission {
+	record := s.Rules[rule]
+	// Only the condition tells of a drain of 0.1.
+	if s.Pause == "" && (c.Reason == "Drained" || c.Reason == "DrainBlocked") {
+		return Admission{At: record.Since, Acts: []Act{ActBudget, ActNoSchedule, ActDrain}}
+	}
+	drains := slices.Contains(s.Can.Draining, rule)
+	reboots := !record.Drain.Began.IsZero() || record.Requested || s.Reboot.Boot != ""
+	underWay := map[Act]bool{
+		ActBudget: slices.Contains(s.Can.Budgeted, rule), Act(record.Granted()[0].Effect): true, ActDrain: drains, ActReboot: drains && reboots,
+	}
+	return Admission{At: record.Since, Acts: slices.DeleteFunc(slices.Clone(Acts), func(act Act) bool { return !underWay[act] })}
+}
+
+// KnownRules describes the rules under which the state was written. Before 0.3 it had no Names, so
+// those are then the rules with a record or a condition. What their release did not store of them is "".
+func (s State) KnownRules(node *corev1.Node) map[string]Name {
+	if s.Names != nil {
+		return s.Names
+	}
+	known := map[string]Name{}
+	for name := range Conditions(node) {
+		known[name] = Name{}
+	}
+	for name, record := range s.Rules {
+		known[name] = Name{Probe: record.Probe, Taint: record.Taint}
+	}
+	return known
+}
+
+// seenWithoutBinding reports whether version 0.2 had taken up a rule's request for a reboot. It stored no Boots, and no digest.
+func (s State) seenWithoutBinding(rule string) bool {
+	record := s.Rules[s.Present(rule)]
+	if !record.Active() || record.Request != "" {
+		return false
+	}
+	return record.Requested || s.Reboot.Boot != ""
+}
