@@ -18,16 +18,10 @@ import (
 
 // doing is what a rule is doing to its node, in a few words, or "".
 func doing(r RuleStatus) string {
-	switch {
-	case r.Reason == outage.VerifyFailed:
-		return "waiting for a person"
-	case r.Stage == outage.Waiting || r.Stage == outage.Tainted || r.Reason == outage.Retired:
-		return outage.Reasons[r.Reason].Waiting
-	case r.Stage == outage.IsRebooting || r.Stage == outage.IsReturning || r.Stage == outage.IsVerifying || r.Stage == outage.IsSettling || r.drains():
-		return string(r.Stage)
-	default:
+	if (r.Stage == outage.Draining || r.Stage == outage.IsDrained) && !r.drains() {
 		return ""
 	}
+	return outage.Doing(r.Stage, r.Reason)
 }
 
 // Why is the rule's message for people, after what it is doing, and after its reason where the runbook has an entry for that.

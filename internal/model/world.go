@@ -111,7 +111,6 @@ func (w *World) next() string {
 
 // Unmended are the laws that the planner is known to break. A World notes those in Known, and goes on.
 var Unmended = []string{
-	"law 1: a node that is empty has the stage draining",
 	"law 1: it counts one fault twice",
 	"law 1: it counts a fault while a request has the node",
 	"law 1: it says RebootDidNotHelp",

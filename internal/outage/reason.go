@@ -1,5 +1,5 @@
-// Package outage answers two questions, for the agent and the commands alike: where
-// does a rule have its node, and what does it wait for there? It is pure.
+// Package outage answers four questions, for the agent and the commands alike. Where does a rule have its node (Stage)? What
+// does it wait for there (Wait)? What does the Node take from the fleet (Account)? Does a person have it (Hold)? It is pure.
 package outage
 
 // Reason is a condition's reason, where that is not its probe's. The values are public.
@@ -54,7 +54,32 @@ type Meaning struct {
 	// Failed is trouble that keeps an outage from its end. Runbook is true if an operator looks the reason up there.
 	Failed, Runbook bool
 	Pace            Pace
+	Rank            Rank
+	Quotes          Quotes
 }
+
+// Rank is what a reason goes before, in a rule's words.
+type Rank int
+
+// The ranks.
+const (
+	// UnderVerdict gives way to a probe that cannot tell, or that recovers.
+	UnderVerdict Rank = iota
+	OverVerdict
+	// OverAll is also for a rule that is ignored, or whose probe has passed.
+	OverAll
+)
+
+// Quotes is where a reason's message has the probe's.
+type Quotes int
+
+// The places of a probe's message.
+const (
+	ProbeAfter Quotes = iota
+	// ProbeBefore is for an error whose words may be long.
+	ProbeBefore
+	NoProbe
+)
 
 // Pace is how soon a new message under the same reason is worth a write.
 type Pace int
@@ -70,10 +95,10 @@ const (
 
 // Reasons is the one table of them. A probe's reason has the zero Meaning.
 var Reasons = map[Reason]Meaning{
-	Pending: {}, Recovering: {}, Ignored: {}, ProbeUnknown: {}, TaintTaken: {}, DrainFrozen: {}, Returning: {}, Settling: {},
+	Pending: {}, Recovering: {}, Ignored: {}, ProbeUnknown: {}, TaintTaken: {}, DrainFrozen: {},
 
 	BudgetExhausted:  {Waiting: "waiting for a slot"},
-	ClaimFailed:      {Waiting: "waiting for a slot", Pace: Slow},
+	ClaimFailed:      {Waiting: "waiting for a slot", Pace: Slow, Quotes: ProbeBefore},
 	Paused:           {Waiting: "paused"},
 	PauseUnreadable:  {Waiting: "waiting to read the pause", WayOut: "see the agent's log"},
 	RuleChanged:      {Waiting: "waiting for a person", Trouble: true, WayOut: "restore the rule, or run taintd maintenance start again or stop"},
@@ -82,8 +107,8 @@ var Reasons = map[Reason]Meaning{
 	PeersUnavailable: {Waiting: "waiting for unavailable peers"},
 	ControlPlaneBusy: {Waiting: "waiting for the control plane", Runbook: true},
 	TaintDelayed:     {Waiting: "waiting for an answer", Runbook: true, Pace: Slow},
-	TaintRefused:     {Trouble: true, Failed: true, Runbook: true},
-	DrainBlocked:     {Trouble: true, Pace: Brisk},
+	TaintRefused:     {Trouble: true, Failed: true, Runbook: true, Quotes: NoProbe},
+	DrainBlocked:     {Trouble: true, Pace: Brisk, Quotes: NoProbe},
 	DrainWaiting:     {Pace: Brisk},
 	DrainGaveUp:      {Waiting: "waiting to drain again", Trouble: true, Failed: true},
 	DryRun:           {Progress: true},
@@ -91,13 +116,15 @@ var Reasons = map[Reason]Meaning{
 	RebootBlocked:    {Waiting: "waiting until it may reboot", Trouble: true, Runbook: true},
 	RebooterMissing:  {Waiting: "waiting for a rebooter", Trouble: true, WayOut: "apply deploy/reboot.patch.yaml, or set the chart's reboot.enabled"},
 	RebootLimit:      {Waiting: "waiting for an attempt", WayOut: "taintd reset gives it new attempts at once"},
-	Rebooting:        {Progress: true},
+	Rebooting:        {Progress: true, Rank: OverAll},
+	Returning:        {Rank: OverAll},
 	RebootFailed:     {Trouble: true, Failed: true, Runbook: true, Pace: Brisk},
 	RebootDidNotHelp: {Trouble: true, Failed: true, Runbook: true, WayOut: "repair the node, then run taintd reset"},
-	Verifying:        {Progress: true, Runbook: true, Pace: Brisk},
-	VerifyFailed:     {Trouble: true, Failed: true, Runbook: true, WayOut: "repair the node, then run taintd reset to verify it again"},
-	Retired:          {Waiting: "retired", Runbook: true},
-	NotSettled:       {Trouble: true, Failed: true, Runbook: true},
+	Verifying:        {Progress: true, Runbook: true, Pace: Brisk, Rank: OverAll, Quotes: NoProbe},
+	VerifyFailed:     {Trouble: true, Failed: true, Runbook: true, Rank: OverAll, Quotes: NoProbe, WayOut: "repair the node, then run taintd reset to verify it again"},
+	Retired:          {Waiting: "retired", Runbook: true, Rank: OverVerdict},
+	Settling:         {Quotes: NoProbe},
+	NotSettled:       {Trouble: true, Failed: true, Runbook: true, Quotes: NoProbe},
 }
 
 // Wait is what a rule waits for. Its zero value is nothing.

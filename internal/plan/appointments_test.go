@@ -36,8 +36,8 @@ func TestAScheduledRequestBeginsThenAndStaysBegun(t *testing.T) {
 	play(t, sleepy, []scene{
 		{after: time.Minute, do: all(scheduled(2*time.Hour, false), wakesIn(2*time.Hour))},
 		{after: 2*time.Hour - time.Second},
-		{after: time.Second, want: "w:NoSchedule work/Drained"},
-		{do: func(s *script) { s.Now = s.Now.Add(-8 * time.Hour); s.start() }, want: "w:NoSchedule work/Drained"},
+		{after: time.Second, want: "w:NoSchedule work/Drained", stage: "work drained"},
+		{do: func(s *script) { s.Now = s.Now.Add(-8 * time.Hour); s.start() }, want: "w:NoSchedule work/Drained", stage: "work drained"},
 		{do: annotate(state.ScheduledAnnotation, "")},
 	})
 }
@@ -46,7 +46,7 @@ func TestAScheduledRequestIsNoHold(t *testing.T) {
 	play(t, `rules:
 - {name: work, file: {path: /work}, taint: w:NoSchedule}
 - {name: xid, gpu: {}, taint: x:NoSchedule, drain: true, reboot: true}`, []scene{
-		{do: all(scheduled(time.Hour, false), fires("xid")), want: "x:NoSchedule reboots=1 xid/Rebooting"},
+		{do: all(scheduled(time.Hour, false), fires("xid")), want: "x:NoSchedule reboots=1 xid/Rebooting", stage: "xid rebooting"},
 	})
 }
 
@@ -54,7 +54,7 @@ func TestAScheduledRebootOutlastsAnEarlierOneAndComesOnce(t *testing.T) {
 	play(t, sleepy, []scene{
 		{do: scheduled(time.Hour, true)},
 		{do: all(boots(), ready(true))},
-		{after: time.Hour, want: "w:NoSchedule reboots=1 work/Rebooting"},
+		{after: time.Hour, want: "w:NoSchedule reboots=1 work/Rebooting", stage: "work rebooting"},
 		{do: all(boots(), ready(true)), want: "reboots=1"},
 		{after: time.Hour, do: all(boots(), ready(true)), want: "reboots=1"},
 	})
@@ -62,7 +62,7 @@ func TestAScheduledRebootOutlastsAnEarlierOneAndComesOnce(t *testing.T) {
 
 func TestARebootThatIsRequestedBeforeTheAgentIsUpComesOnce(t *testing.T) {
 	play(t, sleepy, []scene{
-		{do: all(request("work", true), boots(), ready(true)), want: "w:NoSchedule reboots=1 work/Rebooting"},
+		{do: all(request("work", true), boots(), ready(true)), want: "w:NoSchedule reboots=1 work/Rebooting", stage: "work rebooting"},
 		{do: all(boots(), ready(true)), want: "reboots=1"},
 		{after: time.Hour, do: restart, want: "reboots=1"},
 	})
@@ -76,10 +76,10 @@ func TestAPauseAndAnOverrideEndByThemselves(t *testing.T) {
 		}
 	})
 	play(t, sleepy, []scene{
-		{after: time.Minute, do: all(pausedFor, fires("work"), wakesIn(time.Hour)), want: "work/Paused"},
-		{after: time.Hour, want: "w:NoSchedule work/Drained"},
+		{after: time.Minute, do: all(pausedFor, fires("work"), wakesIn(time.Hour)), want: "work/Paused", stage: "work waiting"},
+		{after: time.Hour, want: "w:NoSchedule work/Drained", stage: "work drained"},
 		{do: all(ignoredFor, wakesIn(time.Hour)), want: "work/Ignored"},
-		{after: time.Hour, want: "w:NoSchedule work/Drained"},
+		{after: time.Hour, want: "w:NoSchedule work/Drained", stage: "work drained"},
 		{do: annotate(state.IgnoreAnnotation, "work"), want: "work/Ignored"},
 	})
 }
@@ -88,8 +88,8 @@ func TestAHoldCallsOffARebootThatTheHostRefuses(t *testing.T) {
 	s := play(t, `rules:
 - {name: work, file: {path: /work}, taint: w:NoSchedule}
 - {name: xid, gpu: {}, taint: x:NoSchedule, drain: true, reboot: true}`, []scene{
-		{do: all(refuses("an inhibitor"), fires("xid")), want: "x:NoSchedule xid/RebootFailed"},
-		{do: request("work", false), want: "w:NoSchedule x:NoSchedule work/Requested xid/RebootBlocked"},
+		{do: all(refuses("an inhibitor"), fires("xid")), want: "x:NoSchedule xid/RebootFailed", stage: "xid drained"},
+		{do: request("work", false), want: "w:NoSchedule x:NoSchedule work/Requested xid/RebootBlocked", stage: "work tainted, xid drained"},
 	})
 	if s.State.Reboot.Boot != "" || s.State.Outages["xid"].Reboots != 0 {
 		t.Errorf("the state is %s", s.State.Encode())
@@ -108,10 +108,10 @@ rules: [{name: xid, gpu: {}, taint: x:NoSchedule, drain: true, reboot: true, bud
 		}
 	}
 	play(t, rules, []scene{
-		{do: all(full(true), fires("xid")), want: "x:PreferNoSchedule xid/BudgetExhausted"},
-		{after: time.Hour, do: full(false), want: "x:NoSchedule slot reboots=1 xid/Rebooting"},
-		{do: all(boots(), ready(true)), want: "x:NoSchedule slot reboots=2 xid/Rebooting"},
-		{do: all(boots(), ready(true), is("xid", "1m0s 2 RebootDidNotHelp false false")), want: "x:NoSchedule slot reboots=2 xid/RebootDidNotHelp"},
+		{do: all(full(true), fires("xid")), want: "x:PreferNoSchedule xid/BudgetExhausted", stage: "xid waiting"},
+		{after: time.Hour, do: full(false), want: "x:NoSchedule slot reboots=1 xid/Rebooting", stage: "xid rebooting"},
+		{do: all(boots(), ready(true)), want: "x:NoSchedule slot reboots=2 xid/Rebooting", stage: "xid rebooting"},
+		{do: all(boots(), ready(true), is("xid", "1m0s 2 RebootDidNotHelp false false")), want: "x:NoSchedule slot reboots=2 xid/RebootDidNotHelp", stage: "xid drained"},
 		{after: time.Minute, do: all(renamed("xid", "gpu"), rests, passes("gpu")), want: "reboots=2"},
 		{after: time.Hour, do: is("gpu", "2m0s 2 RebootDidNotHelp true false"), want: "reboots=2"},
 		{do: all(fires("gpu"), waits(time.Minute), annotate(state.IgnoreAnnotation, "gpu"), is("gpu", "1m0s 0 RebootDidNotHelp true true")), want: "reboots=2 gpu/Ignored"},

@@ -19,21 +19,22 @@ func TestWhatTheControlPlanesGuardHoldsUp(t *testing.T) {
 	const unbudgeted = "\n- {name: dead, gpu: {}, interval: 5m, taint: dead:NoSchedule, drain: true, reboot: true}"
 	const budgeted = "\n- {name: repair, file: {path: /r}, interval: 5m, taint: repair:NoSchedule, drain: true, budget: b}"
 	for name, c := range map[string]struct {
-		start          event
-		waiting, after string
+		start             event
+		waiting, after    string
+		waitsAs, goesOnAs string
 	}{
-		"planned work":           {fires("patch"), "patch:PreferNoSchedule slot pods=1 patch/ControlPlaneBusy", patching + "reboots=1 patch/Rebooting"},
-		"a fault":                {fires("xid"), "xid:NoSchedule slot pods=1 xid/ControlPlaneBusy", "xid:NoSchedule slot reboots=1 xid/Rebooting"},
-		"a fault with no budget": {fires("dead"), "dead:NoSchedule slot pods=1 dead/ControlPlaneBusy", "dead:NoSchedule reboots=1 dead/Rebooting"},
-		"a budgeted drain":       {fires("repair"), "repair:PreferNoSchedule slot pods=1 repair/ControlPlaneBusy", "repair:NoSchedule slot repair/Drained"},
-		"a requested reboot":     {request("maintenance", true), "slot pods=1 maintenance/ControlPlaneBusy", "maintenance:NoSchedule reboots=1 maintenance/Rebooting"},
-		"not a person's drain":   {request("maintenance", false), "maintenance:NoSchedule maintenance/Drained", "maintenance:NoSchedule maintenance/Drained"},
+		"planned work":           {fires("patch"), "patch:PreferNoSchedule slot pods=1 patch/ControlPlaneBusy", patching + "reboots=1 patch/Rebooting", "patch waiting", "patch rebooting"},
+		"a fault":                {fires("xid"), "xid:NoSchedule slot pods=1 xid/ControlPlaneBusy", "xid:NoSchedule slot reboots=1 xid/Rebooting", "xid tainted", "xid rebooting"},
+		"a fault with no budget": {fires("dead"), "dead:NoSchedule slot pods=1 dead/ControlPlaneBusy", "dead:NoSchedule reboots=1 dead/Rebooting", "dead tainted", "dead rebooting"},
+		"a budgeted drain":       {fires("repair"), "repair:PreferNoSchedule slot pods=1 repair/ControlPlaneBusy", "repair:NoSchedule slot repair/Drained", "repair waiting", "repair drained"},
+		"a requested reboot":     {request("maintenance", true), "slot pods=1 maintenance/ControlPlaneBusy", "maintenance:NoSchedule reboots=1 maintenance/Rebooting", "maintenance waiting", "maintenance rebooting"},
+		"not a person's drain":   {request("maintenance", false), "maintenance:NoSchedule maintenance/Drained", "maintenance:NoSchedule maintenance/Drained", "maintenance drained", "maintenance drained"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			play(t, under("", nightRules+unbudgeted+budgeted), []scene{
-				{do: all(controlPlane, busy(true), pod, c.start), want: c.waiting},
-				{after: time.Hour, do: restart, want: c.waiting},
-				{do: busy(false), want: c.after},
+				{do: all(controlPlane, busy(true), pod, c.start), want: c.waiting, stage: c.waitsAs},
+				{after: time.Hour, do: restart, want: c.waiting, stage: c.waitsAs},
+				{do: busy(false), want: c.after, stage: c.goesOnAs},
 			})
 		})
 	}
@@ -41,8 +42,8 @@ func TestWhatTheControlPlanesGuardHoldsUp(t *testing.T) {
 
 func TestAControlPlaneNodesRebootIsJudgedAgain(t *testing.T) {
 	play(t, under("", nightRules), []scene{
-		{do: all(controlPlane, guardedPod, fires("patch"), rests, busy(true), unguard), want: patching + "patch/ControlPlaneBusy"},
-		{do: all(busy(false), waits(10*time.Second)), want: patching + "reboots=1 patch/Rebooting"},
+		{do: all(controlPlane, guardedPod, fires("patch"), rests, busy(true), unguard), want: patching + "patch/ControlPlaneBusy", stage: "patch drained"},
+		{do: all(busy(false), waits(10*time.Second)), want: patching + "reboots=1 patch/Rebooting", stage: "patch rebooting"},
 	})
 }
 
@@ -65,14 +66,14 @@ func TestAControlPlaneNodeIsBackOnceItsEtcdIs(t *testing.T) {
 	const returning = patching + "reboots=1 patch/Returning"
 	returns := all(controlPlane, fires("patch"), rests, boots("patch"), ready(true))
 	play(t, under("", nightRules), []scene{
-		{do: all(etcd("old", true), returns), want: returning},
-		{do: etcd("", false), want: returning},
-		{after: time.Minute, do: etcd("new", false), want: returning},
+		{do: all(etcd("old", true), returns), want: returning, stage: "patch kept for a reboot (returning)"},
+		{do: etcd("", false), want: returning, stage: "patch kept for a reboot (returning)"},
+		{after: time.Minute, do: etcd("new", false), want: returning, stage: "patch kept for a reboot (returning)"},
 		{after: time.Hour, do: etcd("new", true), want: "reboots=1"},
 	})
 	play(t, under("", nightRules), []scene{
-		{do: all(voter(corev1.ConditionTrue), returns), want: returning},
-		{after: 10 * time.Second, do: voter(corev1.ConditionFalse), want: returning},
+		{do: all(voter(corev1.ConditionTrue), returns), want: returning, stage: "patch kept for a reboot (returning)"},
+		{after: 10 * time.Second, do: voter(corev1.ConditionFalse), want: returning, stage: "patch kept for a reboot (returning)"},
 		{after: time.Hour, do: voter(corev1.ConditionTrue), want: "reboots=1"},
 	})
 }
@@ -80,7 +81,7 @@ func TestAControlPlaneNodeIsBackOnceItsEtcdIs(t *testing.T) {
 func TestAControlPlaneNodeThatWaitsForAPersonGivesTheGuardBack(t *testing.T) {
 	const out = "xid:NoSchedule slot "
 	again := all(boots(), ready(true), rests)
-	s := play(t, under("", nightRules), []scene{{do: all(controlPlane, fires("xid"), rests, again, again), want: out + "reboots=2 xid/RebootDidNotHelp"}})
+	s := play(t, under("", nightRules), []scene{{do: all(controlPlane, fires("xid"), rests, again, again), want: out + "reboots=2 xid/RebootDidNotHelp", stage: "xid drained"}})
 	if !s.State.AdmissionOf("xid").Idle {
 		t.Errorf("it still uses the guard: %s", s.State.Encode())
 	}

@@ -39,9 +39,9 @@ func TestTheEndOfADryRunStartsThroughTheBudgetAndItsGates(t *testing.T) {
 	dry := strings.Replace(armed, "budget: b,", "budget: b, dryRun: true,", 1)
 	play(t, dry, []scene{
 		{do: all(guardedPod, fires("patch"), full(true), gateClosed(true)), want: "pods=1 patch/DryRun"},
-		{do: rollOut(armed), want: "p:PreferNoSchedule pods=1 patch/BudgetExhausted"},
-		{do: full(false), want: "p:PreferNoSchedule slot pods=1 patch/GateClosed"},
-		{do: gateClosed(false), want: "p:NoSchedule cordon slot pods=1 patch/DrainBlocked"},
+		{do: rollOut(armed), want: "p:PreferNoSchedule pods=1 patch/BudgetExhausted", stage: "patch waiting"},
+		{do: full(false), want: "p:PreferNoSchedule slot pods=1 patch/GateClosed", stage: "patch waiting"},
+		{do: gateClosed(false), want: "p:NoSchedule cordon slot pods=1 patch/DrainBlocked", stage: "patch draining"},
 		{do: rollOut(dry), want: "pods=1 patch/DryRun"},
 	})
 }
@@ -50,6 +50,6 @@ func TestARebootInADryRunIsNoHold(t *testing.T) {
 	play(t, `rules:
 - {name: patch, file: {path: /patch}, taint: p:NoSchedule, drain: true, reboot: true, dryRun: true}
 - {name: xid, gpu: {}, taint: x:NoSchedule, drain: true, reboot: true}`, []scene{
-		{do: all(fires("patch"), fires("xid")), want: "x:NoSchedule reboots=1 patch/DryRun xid/Rebooting"},
+		{do: all(fires("patch"), fires("xid")), want: "x:NoSchedule reboots=1 patch/DryRun xid/Rebooting", stage: "xid rebooting"},
 	})
 }

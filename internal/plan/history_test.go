@@ -6,7 +6,11 @@ import (
 	"testing"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/taintd/taintd/internal/drain"
+	"github.com/taintd/taintd/internal/outage"
+	"github.com/taintd/taintd/internal/plan"
 	"github.com/taintd/taintd/internal/pods"
 	"github.com/taintd/taintd/internal/report"
 	"github.com/taintd/taintd/internal/rule"
@@ -155,5 +159,17 @@ func TestABlockerThatHasGoneIsDroppedWithinSeconds(t *testing.T) {
 	b.after(4 * time.Second).writeConditions()
 	if got := b.Node.Status.Conditions[0].Message; got != "x/c (no)" {
 		t.Errorf("the message is %s", got)
+	}
+}
+
+func TestARefusedTaintReachesTheHistoryAndItsMetric(t *testing.T) {
+	b := newBench(t, "{name: a, taint: k:NoSchedule}")
+	b.Refusals = plan.Refusals{{Kind: plan.TaintKind, Key: "k", Effect: corev1.TaintEffectNoSchedule}: {Why: "a policy denies it"}}
+	wait := b.report("a", health.Firing).want("").Outcomes["a"].Wait
+	if wait != outage.TaintRefused.Because("a policy denies it") {
+		t.Errorf("the metric has the wait %+v", wait)
+	}
+	if last := b.State.History.Last("a", state.StepFailed); last.IsZero() || b.State.Outages["a"].Failed != string(outage.TaintRefused) {
+		t.Errorf("the state is %s", b.State.Encode())
 	}
 }

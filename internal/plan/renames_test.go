@@ -14,8 +14,8 @@ func twice(name string) event {
 
 func TestAPauseFollowsARename(t *testing.T) {
 	play(t, under("", nightRules), []scene{
-		{do: all(pod, paused("xid"), rests, twice("xid"), fires("new")), want: "pods=1 new/Paused"},
-		{do: paused(), want: "xid:NoSchedule slot reboots=1 new/Rebooting"},
+		{do: all(pod, paused("xid"), rests, twice("xid"), fires("new")), want: "pods=1 new/Paused", stage: "new waiting"},
+		{do: paused(), want: "xid:NoSchedule slot reboots=1 new/Rebooting", stage: "new rebooting"},
 	})
 }
 
@@ -27,7 +27,7 @@ func TestAnIgnoreFollowsARename(t *testing.T) {
 
 func TestARequestFollowsARename(t *testing.T) {
 	play(t, under("", nightRules), []scene{
-		{do: all(request("maintenance", false), rests, twice("maintenance")), want: "maintenance:NoSchedule new/Drained"},
+		{do: all(request("maintenance", false), rests, twice("maintenance")), want: "maintenance:NoSchedule new/Drained", stage: "new drained"},
 		{do: stopRequest, want: ""},
 	})
 }
@@ -39,12 +39,13 @@ func TestASickNodeStaysSickThroughARename(t *testing.T) {
 	if reason := state.Conditions(s.Node)["kernel"].Reason; reason != "NotSettled" || len(s.View.Slots) == 0 {
 		t.Errorf("it is left as %q", s.picture())
 	}
+	s.wantStages("kernel settling")
 }
 
 func TestANameThatAnotherRuleTakesStaysWithThatRule(t *testing.T) {
 	const newcomer = "\n- {name: xid, gpu: {}, taint: gpu:NoSchedule}"
 	play(t, under("", xidRule), []scene{
 		{do: all(paused("xid"), renamed("xid", "new"), rests, func(s *script) { rollOut(s.rules + newcomer)(s) }, fires("xid"), fires("new")),
-			want: "xid:NoSchedule slot reboots=1 new/Rebooting xid/Paused"},
+			want: "xid:NoSchedule slot reboots=1 new/Rebooting xid/Paused", stage: "new rebooting, xid waiting"},
 	})
 }

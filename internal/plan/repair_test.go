@@ -58,18 +58,18 @@ func (s *script) wantMessage(rule, part string) {
 func TestANodeIsVerifiedBeforeItReturns(t *testing.T) {
 	const pending = proving + "reboots=1 xid/Verifying"
 	play(t, under("", verified), []scene{
-		{do: all(burns("old passed"), cured), want: broken + "reboots=1 xid/Verifying"},
-		{after: 5 * time.Second, want: pending},
-		{after: 48 * time.Hour, do: restart, want: pending},
-		{do: burns("old passed", "new"), want: pending},
-		{after: 29 * time.Minute, do: restart, want: pending},
-		{do: burns("new passed", "other"), want: pending},
+		{do: all(burns("old passed"), cured), want: broken + "reboots=1 xid/Verifying", stage: "xid verifying"},
+		{after: 5 * time.Second, want: pending, stage: "xid verifying"},
+		{after: 48 * time.Hour, do: restart, want: pending, stage: "xid verifying"},
+		{do: burns("old passed", "new"), want: pending, stage: "xid verifying"},
+		{after: 29 * time.Minute, do: restart, want: pending, stage: "xid verifying"},
+		{do: burns("new passed", "other"), want: pending, stage: "xid verifying"},
 		{do: burns("new passed", "other passed"), want: "reboots=1"},
 	})
-	play(t, under("", verified), []scene{{do: cured, want: pending}, {after: time.Minute, want: pending}}).wantMessage("xid", "no pod has come")
+	play(t, under("", verified), []scene{{do: cured, want: pending, stage: "xid verifying"}, {after: time.Minute, want: pending, stage: "xid verifying"}}).wantMessage("xid", "no pod has come")
 	play(t, under("settle: 5m", verified), []scene{
-		{do: cured, want: pending},
-		{after: time.Hour, do: burns("new passed"), want: "slot reboots=1 xid/Settling"},
+		{do: cured, want: pending, stage: "xid verifying"},
+		{after: time.Hour, do: burns("new passed"), want: "slot reboots=1 xid/Settling", stage: "xid settling"},
 		{after: 6 * time.Minute, want: "reboots=1"},
 	})
 }
@@ -77,59 +77,59 @@ func TestANodeIsVerifiedBeforeItReturns(t *testing.T) {
 func TestAFailedVerifyWaitsForAPerson(t *testing.T) {
 	const failed = broken + "reboots=1 xid/VerifyFailed"
 	s := play(t, under("", verified), []scene{
-		{do: all(cured, burns("a failed")), want: failed},
-		{after: 48 * time.Hour, do: all(burns("b passed"), restart), want: failed},
-		{do: renamed("xid", "log"), want: broken + "reboots=1 log/VerifyFailed"},
-		{do: renamed("log", "xid"), want: failed},
-		{do: edit(func(s *script) { s.Node.Spec.Taints = nil }), want: failed},
-		{do: all(request("xid", false), rests, stopRequest), want: failed},
+		{do: all(cured, burns("a failed")), want: failed, stage: "xid verifying"},
+		{after: 48 * time.Hour, do: all(burns("b passed"), restart), want: failed, stage: "xid verifying"},
+		{do: renamed("xid", "log"), want: broken + "reboots=1 log/VerifyFailed", stage: "log verifying"},
+		{do: renamed("log", "xid"), want: failed, stage: "xid verifying"},
+		{do: edit(func(s *script) { s.Node.Spec.Taints = nil }), want: failed, stage: "xid verifying"},
+		{do: all(request("xid", false), rests, stopRequest), want: failed, stage: "xid verifying"},
 	})
 	s.wantMessage("xid", "GPU 2 is faulty")
 	play(t, under("", verified), []scene{
-		{do: all(cured, burns("a failed"), rests, burns("a leaving"), reset("")), want: proving + "reboots=1 xid/Verifying"},
-		{do: burns("b failed"), want: failed},
+		{do: all(cured, burns("a failed"), rests, burns("a leaving"), reset("")), want: proving + "reboots=1 xid/Verifying", stage: "xid verifying"},
+		{do: burns("b failed"), want: failed, stage: "xid verifying"},
 		{do: annotate(state.IgnoreAnnotation, "xid"), want: "reboots=1 xid/Ignored"},
 		{do: annotate(state.IgnoreAnnotation, ""), want: "reboots=1"},
 	})
 	play(t, under("", verified), []scene{
-		{do: all(cured, burns("a hollow")), want: proving + "reboots=1 xid/Verifying"},
-		{after: 20 * time.Minute, do: all(burns("a leaving"), restart), want: proving + "reboots=1 xid/Verifying"},
-		{after: 5 * time.Minute, do: burns("b hollow"), want: proving + "reboots=1 xid/Verifying"},
-		{after: 5*time.Minute + 2*time.Second, want: failed},
+		{do: all(cured, burns("a hollow")), want: proving + "reboots=1 xid/Verifying", stage: "xid verifying"},
+		{after: 20 * time.Minute, do: all(burns("a leaving"), restart), want: proving + "reboots=1 xid/Verifying", stage: "xid verifying"},
+		{after: 5 * time.Minute, do: burns("b hollow"), want: proving + "reboots=1 xid/Verifying", stage: "xid verifying"},
+		{after: 5*time.Minute + 2*time.Second, want: failed, stage: "xid verifying"},
 	}).wantMessage("xid", "after 30m0s, pod burn/b is Ready before it has tested anything")
 }
 
 func TestWhatHappensDuringAVerify(t *testing.T) {
 	const pending = proving + "reboots=1 xid/Verifying"
 	play(t, under("", verified), []scene{
-		{do: all(cured, burns("a")), want: pending},
+		{do: all(cured, burns("a")), want: pending, stage: "xid verifying"},
 		// The pod has brought the fault back, and nothing has woken the probe.
-		{after: time.Minute, do: all(quietly("xid", health.Firing), waits(time.Second), burns("a passed")), want: broken + "reboots=2 xid/Rebooting"},
-		{do: all(burns(), boots("xid"), ready(true)), want: proving + "reboots=2 xid/Verifying"},
-		{do: fires("xid"), want: broken + "reboots=2 xid/RebootDidNotHelp"},
+		{after: time.Minute, do: all(quietly("xid", health.Firing), waits(time.Second), burns("a passed")), want: broken + "reboots=2 xid/Rebooting", stage: "xid rebooting"},
+		{do: all(burns(), boots("xid"), ready(true)), want: proving + "reboots=2 xid/Verifying", stage: "xid verifying"},
+		{do: fires("xid"), want: broken + "reboots=2 xid/RebootDidNotHelp", stage: "xid drained"},
 	})
 	play(t, under("", verified), []scene{
-		{do: all(cured, says("xid", health.Unknown), burns("a passed")), want: pending},
+		{do: all(cured, says("xid", health.Unknown), burns("a passed")), want: pending, stage: "xid verifying"},
 		{after: time.Hour, do: passes("xid"), want: "reboots=1"},
 	})
 	play(t, under("", verified+maintenanceRule), []scene{
-		{do: all(cured, burns("a"), rests, fires("maintenance")), want: "maintenance:NoSchedule " + broken + "reboots=1 maintenance/Drained xid/Verifying"},
-		{after: time.Hour, do: all(burns("a failed"), rests, burns(), paused("xid"), passes("maintenance")), want: broken + "reboots=1 xid/Verifying"},
-		{do: paused(), want: pending},
+		{do: all(cured, burns("a"), rests, fires("maintenance")), want: "maintenance:NoSchedule " + broken + "reboots=1 maintenance/Drained xid/Verifying", stage: "maintenance drained, xid verifying"},
+		{after: time.Hour, do: all(burns("a failed"), rests, burns(), paused("xid"), passes("maintenance")), want: broken + "reboots=1 xid/Verifying", stage: "xid verifying"},
+		{do: paused(), want: pending, stage: "xid verifying"},
 		{do: rollOut(under("", xidRule)), want: "reboots=1"},
 	})
 }
 
 func TestRulesShareOneVerifyAndItFollowsARequest(t *testing.T) {
 	play(t, under("", verified+with(gpuRule, burnIn)), []scene{
-		{do: all(fires("gpu"), request("xid", false), rests, stopRequest), want: broken + "gpu/Drained xid/Verifying"},
-		{do: passes("gpu"), want: proving + "gpu/Verifying xid/Verifying"},
+		{do: all(fires("gpu"), request("xid", false), rests, stopRequest), want: broken + "gpu/Drained xid/Verifying", stage: "gpu drained, xid verifying"},
+		{do: passes("gpu"), want: proving + "gpu/Verifying xid/Verifying", stage: "gpu verifying, xid verifying"},
 		{do: burns("a passed"), want: ""},
 	})
 	const parked = "\n- {name: parked, manual: {}, interval: 5m, taint: parked:NoSchedule, evictAfter: 1s, " + burnIn + "}"
 	play(t, under("", parked), []scene{
-		{do: all(says("parked", health.Unknown), request("parked", false), waits(time.Minute)), want: "parked:NoExecute parked:NoSchedule parked/Requested"},
-		{do: stopRequest, want: "parked:NoSchedule burn-in parked/Verifying"},
+		{do: all(says("parked", health.Unknown), request("parked", false), waits(time.Minute)), want: "parked:NoExecute parked:NoSchedule parked/Requested", stage: "parked tainted"},
+		{do: stopRequest, want: "parked:NoSchedule burn-in parked/Verifying", stage: "parked verifying"},
 		{do: burns("a passed"), want: "parked/unknown"},
 	})
 }
@@ -139,15 +139,15 @@ func TestTheThirdFaultRetiresANode(t *testing.T) {
 	const day = 24 * time.Hour
 	rules := strings.ReplaceAll(under("settle: 5m", xidRule+gpuRule+lemonRule), "interval: 5m", "interval: 12h")
 	s := play(t, rules, []scene{
-		{do: all(fires("gpu"), rests, passes("gpu")), want: "slot gpu/Settling"},
+		{do: all(fires("gpu"), rests, passes("gpu")), want: "slot gpu/Settling", stage: "gpu settling"},
 		// That one is too old to count. The next two overlap, and a request is none.
-		{after: 31 * day, do: all(fires("gpu"), rests, cured, passes("gpu")), want: "slot reboots=1 gpu/Settling"},
-		{after: day, do: all(request("xid", false), rests, stopRequest, waits(day), cured), want: "slot reboots=2 xid/Settling"},
-		{after: day, do: all(renamed("lemon", "rma"), rests, renamed("rma", "lemon"), rests, fires("xid")), want: retired + " xid/Retired"},
-		{after: 60 * day, do: all(boots("xid"), ready(true)), want: retired},
-		{do: all(reset("xid"), fires("gpu")), want: "lemon:NoSchedule reboots=2 gpu/Retired lemon/firing"},
+		{after: 31 * day, do: all(fires("gpu"), rests, cured, passes("gpu")), want: "slot reboots=1 gpu/Settling", stage: "gpu settling"},
+		{after: day, do: all(request("xid", false), rests, stopRequest, waits(day), cured), want: "slot reboots=2 xid/Settling", stage: "xid settling"},
+		{after: day, do: all(renamed("lemon", "rma"), rests, renamed("rma", "lemon"), rests, fires("xid")), want: retired + " xid/Retired", stage: "gpu yielded to a retirement (in service), lemon tainted, xid yielded to a retirement (in service)"},
+		{after: 60 * day, do: all(boots("xid"), ready(true)), want: retired, stage: "gpu yielded to a retirement (in service), lemon tainted, xid yielded to a retirement (in service)"},
+		{do: all(reset("xid"), fires("gpu")), want: "lemon:NoSchedule reboots=2 gpu/Retired lemon/firing", stage: "gpu yielded to a retirement (in service), lemon tainted, xid yielded to a retirement (in service)"},
 		{do: all(passes("gpu"), reset("")), want: "reboots=2"},
-		{do: cured, want: "slot reboots=3 xid/Settling"},
+		{do: cured, want: "slot reboots=3 xid/Settling", stage: "xid settling"},
 	})
 	if got := len(s.State.Faults["lemon"]); got != 1 {
 		t.Errorf("after a reset and one fault, it counts %d", got)
@@ -157,23 +157,23 @@ func TestTheThirdFaultRetiresANode(t *testing.T) {
 func TestAFailedRepairRetiresANodeAtOnce(t *testing.T) {
 	rules := under("", verified+gpuRule+lemonRule)
 	play(t, rules, []scene{
-		{do: all(cured, burns("a failed")), want: "lemon:NoSchedule reboots=1 lemon/firing"},
-		{do: restart, want: "lemon:NoSchedule reboots=1 lemon/firing"},
+		{do: all(cured, burns("a failed")), want: "lemon:NoSchedule reboots=1 lemon/firing", stage: "gpu yielded to a retirement (in service), lemon tainted, xid yielded to a retirement (in service)"},
+		{do: restart, want: "lemon:NoSchedule reboots=1 lemon/firing", stage: "gpu yielded to a retirement (in service), lemon tainted, xid yielded to a retirement (in service)"},
 	}).wantMessage("lemon", "rule xid ended in VerifyFailed: pod burn/a: GPU 2 is faulty")
 
 	returns := all(rests, boots(), ready(true), rests)
 	play(t, rules, []scene{
-		{do: all(paused("lemon"), fires("xid"), returns, returns), want: broken + "reboots=2 lemon/Paused xid/RebootDidNotHelp"},
-		{do: paused(), want: "lemon:NoSchedule reboots=2 lemon/firing xid/Retired"},
-		{do: request("xid", false), want: "lemon:NoSchedule " + broken + "reboots=2 lemon/firing xid/Drained"},
+		{do: all(paused("lemon"), fires("xid"), returns, returns), want: broken + "reboots=2 lemon/Paused xid/RebootDidNotHelp", stage: "lemon waiting, xid drained"},
+		{do: paused(), want: "lemon:NoSchedule reboots=2 lemon/firing xid/Retired", stage: "gpu yielded to a retirement (in service), lemon tainted, xid yielded to a retirement (in service)"},
+		{do: request("xid", false), want: "lemon:NoSchedule " + broken + "reboots=2 lemon/firing xid/Drained", stage: "gpu yielded to a retirement (in service), lemon tainted, xid drained"},
 	})
 }
 
 func TestARetiredNodeCanBeVerifiedToo(t *testing.T) {
 	play(t, under("", xidRule+gpuRule+with(strings.Replace(lemonRule, "gpu]", "gpu], faults: 1", 1), burnIn)), []scene{
-		{do: fires("gpu"), want: "lemon:NoSchedule gpu/Retired lemon/firing"},
-		{do: reset(""), want: "lemon:NoSchedule gpu/Retired lemon/Verifying"},
-		{do: passes("gpu"), want: "lemon:NoSchedule burn-in lemon/Verifying"},
+		{do: fires("gpu"), want: "lemon:NoSchedule gpu/Retired lemon/firing", stage: "gpu yielded to a retirement (in service), lemon tainted, xid yielded to a retirement (in service)"},
+		{do: reset(""), want: "lemon:NoSchedule gpu/Retired lemon/Verifying", stage: "gpu yielded to a retirement (in service), lemon verifying, xid yielded to a retirement (in service)"},
+		{do: passes("gpu"), want: "lemon:NoSchedule burn-in lemon/Verifying", stage: "gpu yielded to a retirement (in service), lemon verifying, xid yielded to a retirement (in service)"},
 		{do: burns("a passed"), want: ""},
 	})
 }

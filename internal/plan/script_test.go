@@ -35,6 +35,8 @@ type scene struct {
 	after time.Duration
 	do    event
 	want  string
+	// stage has that of each rule that is not in service.
+	stage string
 }
 
 // script is one node whose plans are all carried out at once, by stand-ins for
@@ -92,8 +94,33 @@ func play(t *testing.T, rules string, scenes []scene) *script {
 		if s.rest(); s.picture() != scene.want {
 			t.Fatalf("in scene %d it is\n\t%s\nand not\n\t%s\nwith %s\nand %v", i+1, s.picture(), scene.want, s.State.Encode(), state.Conditions(s.Node))
 		}
+		if s.stages() != scene.stage {
+			t.Fatalf("in scene %d the stages are %q, and not %q", i+1, s.stages(), scene.stage)
+		}
 	}
 	return s
+}
+
+// wantStages is for a timeline that is no table.
+func (s *script) wantStages(want string) {
+	s.Helper()
+	if s.stages() != want {
+		s.Errorf("the stages are %q, and not %q", s.stages(), want)
+	}
+}
+
+// stages are those that the plan follows from. Where the commands show another, that is added.
+func (s *script) stages() string {
+	var all []string
+	for _, name := range slices.Sorted(maps.Keys(s.last.Outcomes)) {
+		o := s.last.Outcomes[name]
+		if o.Stage != o.Shown {
+			all = append(all, fmt.Sprintf("%s %s (%s)", name, o.Stage, o.Shown))
+		} else if o.Stage != outage.InService {
+			all = append(all, name+" "+string(o.Stage))
+		}
+	}
+	return strings.Join(all, ", ")
 }
 
 // picture is the Node's taints and cordon, its slot, the pods, the reboots and

@@ -14,7 +14,7 @@ import (
 func (p *pass) starting(d decision) decision { return p.tainted(p.holdNode(d)) }
 
 // holdNode is the first step of every stage in which a rule fires. It asks for the admission, the taint and the slot
-// that the rule lacks, and keeps those that it has. Its wait is set only if the taint is late, and then comes before any other.
+// that the rule lacks, and keeps those that it has. Its wait is set only if the taint is late or kept off, and then comes before any other.
 func (p *pass) holdNode(d decision) decision {
 	if d.entry = p.askForAdmission(d.ruleView); d.entry.granted {
 		d.admission = p.grant(d.ruleView)
@@ -31,7 +31,25 @@ func (p *pass) holdNode(d decision) decision {
 	if !d.unanswered.IsZero() && p.Now.Sub(d.unanswered) >= patience {
 		d.wait, d.undecided = outage.TaintDelayed.Because(p.delay(&d)), false
 	}
+	if d.hasNode {
+		d.wait = cmp.Or(p.taintObstacle(&d), d.wait)
+	}
 	return d
+}
+
+// taintObstacle is what keeps the taint off the Node, though the rule has been allowed to set it.
+func (p *pass) taintObstacle(d *decision) outage.Wait {
+	_, ours := p.ownedOnNode(*d.Taint)
+	switch {
+	case d.ownTaint.standing:
+		return outage.Wait{}
+	case p.Refusals.Of(*d.Taint) != "":
+		return outage.TaintRefused.Because(p.Refusals.Of(*d.Taint))
+	case taint.Occupied(p.Node.Spec.Taints, *d.Taint) && !p.hasTaint(*d.Taint) && !ours:
+		return outage.TaintTaken.Because("somebody else set " + d.Taint.Key + " with another value")
+	default:
+		return outage.Wait{}
+	}
 }
 
 // patience is how long an answer may take before the rule says that it waits for it.

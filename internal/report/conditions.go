@@ -17,8 +17,6 @@ import (
 	"github.com/taintd/taintd/internal/rule"
 	"github.com/taintd/taintd/internal/state"
 	"github.com/taintd/taintd/internal/text"
-	"github.com/taintd/taintd/pkg/health"
-	"github.com/taintd/taintd/pkg/taint"
 )
 
 const (
@@ -60,7 +58,6 @@ func DueConditions(in plan.Input, p plan.Plan, written map[string]outage.Wait) C
 			continue
 		}
 		c := condition(in, &r, o, p.Lives[r.Name])
-		c.Type, c.Message = state.ConditionType(r.Name), text.Clean(c.Message)
 		if c.Status != old.Status || c.Reason != old.Reason {
 			due.Events = append(due.Events, conditionEvents(&r, old, c)...)
 		} else if at, wanted := rewriteAt(c, old, c.Reason == string(o.Wait.Reason) && o.Wait != written[r.Name], in.Now); !wanted || in.Now.Before(at) {
@@ -107,52 +104,15 @@ func rewriteAt(c, old corev1.NodeCondition, waitsForOther bool, now time.Time) (
 }
 
 func condition(in plan.Input, r *config.Rule, o plan.Outcome, life rule.Life) corev1.NodeCondition {
-	reason, message := outage.Reason(life.Last.Reason), life.Last.Message
-	is := func(status corev1.ConditionStatus, reason outage.Reason, message string) corev1.NodeCondition {
-		return corev1.NodeCondition{Status: status, Reason: string(reason), Message: message}
+	s := outage.Situation{Wait: o.Wait, Phase: o.Phase, Life: life, Policy: r.Policy, Drained: o.Drained}
+	if o.Phase == rule.Ignored {
+		s.IgnoredBy = ignoredBy(state.IgnoreNote(in.Node, in.State.NamesOf(r.Name), in.Now))
 	}
-	const yes, no = corev1.ConditionTrue, corev1.ConditionFalse
-	lacksTaint := r.Taint != nil && !o.Standing
-	switch {
-	case o.Wait.Reason == outage.Rebooting || o.Wait.Reason == outage.Returning:
-		return is(yes, o.Wait.Reason, o.Wait.Message+"; "+message)
-	case o.Wait.Reason == outage.Verifying || o.Wait.Reason == outage.VerifyFailed:
-		return is(yes, o.Wait.Reason, o.Wait.Message)
-	case o.Phase == rule.Ignored:
-		return is(no, outage.Ignored, ignoredBy(state.IgnoreNote(in.Node, in.State.NamesOf(r.Name), in.Now)))
-	case o.Phase == rule.Pending:
-		return is(no, outage.Pending, fmt.Sprintf("fires if this lasts %s: %s", r.For, message))
-	case !life.Active() && life.Verdict == health.Unknown:
-		return is(corev1.ConditionUnknown, reason, message)
-	case o.Wait.Reason == outage.Settling || o.Wait.Reason == outage.NotSettled:
-		return is(no, o.Wait.Reason, o.Wait.Message)
-	case !life.Active():
-		return is(no, reason, message)
-	case o.Wait.Reason == outage.DryRun:
-		return is(no, o.Wait.Reason, o.Wait.Message+"; "+message)
-	case o.Wait.Reason == outage.Retired:
-		return is(yes, o.Wait.Reason, o.Wait.Message+"; "+message)
-	case life.Verdict == health.Unknown:
-		return is(yes, outage.ProbeUnknown, "nothing changes while the probe cannot tell: "+message)
-	case life.Phase == rule.Recovering:
-		return is(yes, outage.Recovering, fmt.Sprintf("clears if this lasts %s: %s", r.ClearAfter, message))
-	case o.Wait.Reason == outage.ClaimFailed:
-		return is(yes, o.Wait.Reason, message+"; "+o.Wait.Message)
-	case o.Phase == rule.Waiting && o.Wait.Reason != "":
-		return is(yes, o.Wait.Reason, o.Wait.Message+"; "+message)
-	case lacksTaint && in.Refusals.Of(*r.Taint) != "":
-		return is(yes, outage.TaintRefused, in.Refusals.Of(*r.Taint))
-	case lacksTaint && taint.Occupied(in.Node.Spec.Taints, *r.Taint):
-		return is(yes, outage.TaintTaken, fmt.Sprintf("somebody else set %s with another value; %s", r.Taint.Key, message))
-	case o.Wait.Reason == outage.DrainBlocked:
-		return is(yes, o.Wait.Reason, o.Wait.Message)
-	case o.Wait.Reason != "":
-		return is(yes, o.Wait.Reason, o.Wait.Message+"; "+message)
-	case o.Drained:
-		return is(yes, outage.Drained, message+leftBehind(o))
-	default:
-		return is(yes, reason, message)
+	if o.Drained {
+		s.LeftBehind = leftBehind(o)
 	}
+	words := outage.Tell(s)
+	return corev1.NodeCondition{Type: state.ConditionType(r.Name), Status: words.Status, Reason: string(words.Reason), Message: text.Clean(words.Message)}
 }
 
 func ignoredBy(note state.Note) string {

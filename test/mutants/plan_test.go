@@ -2,6 +2,9 @@ package mutants
 
 // planMutants need a race or a timeline that the simulations meet too rarely. Each symptom is a test that then fails.
 var planMutants = map[string]mutant{
+	"a constant stage": {
+		"internal/plan/decide.go", "outage.StageOf(p.factsOf(r))", "outage.InService", "TestANodeDrainsRebootsAndReturns",
+	},
 	"only our own reboot keeps a node out": {
 		"internal/plan/settling.go", "p.State.Boot != p.Boot", "false", "TestAnyRebootKeepsADrainedNodeOutUntilItIsWell",
 	},
