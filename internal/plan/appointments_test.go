@@ -114,6 +114,6 @@ rules: [{name: xid, gpu: {}, taint: x:NoSchedule, drain: true, reboot: true, bud
 		{do: all(boots(), ready(true), is("xid", "1m0s 2 RebootDidNotHelp false false")), want: "x:NoSchedule slot reboots=2 xid/RebootDidNotHelp", stage: "xid drained"},
 		{after: time.Minute, do: all(renamed("xid", "gpu"), rests, passes("gpu")), want: "reboots=2"},
 		{after: time.Hour, do: is("gpu", "2m0s 2 RebootDidNotHelp true false"), want: "reboots=2"},
-		{do: all(fires("gpu"), waits(time.Minute), annotate(state.IgnoreAnnotation, "gpu"), is("gpu", "1m0s 0 RebootDidNotHelp true true")), want: "reboots=2 gpu/Ignored"},
+		{do: all(fires("gpu"), waits(time.Minute), annotate(state.IgnoreAnnotation, "gpu"), is("gpu", "1m0s 0  true true")), want: "reboots=2 gpu/Ignored"},
 	})
 }

@@ -56,7 +56,7 @@ func (p *pass) withIdleness(r *ruleView) admission {
 		return a
 	}
 	back := r.reboots && r.request == nil && p.reboot.host == outage.Up
-	spent := back && p.reboot.spent(r, r.stored.Drain.Began)
+	spent := back && p.attemptsOf(r, p.reboot, r.stored.Drain.Began).spent()
 	switch {
 	case spent && a.Has(state.ActReboot) && !r.stored.Drain.Done.IsZero():
 		a.Idle = true

@@ -36,6 +36,7 @@ type decision struct {
 	undecided bool
 	// failure is set once the rule's own repair has failed: its verify, or its last reboot.
 	failure *Failure
+	release outage.Release
 
 	// admission and permit replace those of the ruleView.
 	admission admission
@@ -55,6 +56,12 @@ func (p *pass) decide(r *ruleView, sofar nodeReboot) decision {
 	d := decision{ruleView: r, phase: r.phase(), admission: r.admission, permit: r.permit}
 	d.rule, d.stage = r.Name, outage.StageOf(p.factsOf(r))
 	d.record = state.Record{Probe: r.Probe.Identity(), Facts: r.life.Facts.Stored, Retry: r.deferral.until}
+	d = p.byStage(d, sofar)
+	d.record.OutageBegan, d.release = p.followOutage(&d)
+	return d
+}
+
+func (p *pass) byStage(d decision, sofar nodeReboot) decision {
 	switch d.stage {
 	case outage.Waiting:
 		return p.waiting(d)

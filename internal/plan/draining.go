@@ -19,7 +19,7 @@ func (p *pass) draining(d decision) decision {
 	if d.reboots && p.isOutOfAttempts(&d, p.reboot) {
 		d = p.outOfAttempts(d)
 	}
-	d.wait = cmp.Or(d.wait, p.drainingWait(&d))
+	d.wait = cmp.Or(d.wait, d.reboot.wait, p.drainingWait(&d))
 	return d
 }
 

@@ -46,7 +46,7 @@ func (p *pass) merge(rules []decision, wanted []wants) draft {
 	d.changes = append(changes, d.changes...)
 	d.state.Labels, d.state.Cordon, d.state.Rules = labels, cordon, map[string]state.Record{}
 	for i := range wanted {
-		if record := &wanted[i].record; record.Active() || len(record.Facts) > 0 {
+		if record := &wanted[i].record; record.Remembers() {
 			d.state.Rules[wanted[i].rule] = *record
 		}
 	}

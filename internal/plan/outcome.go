@@ -40,6 +40,8 @@ type Outcome struct {
 	LacksPod, Verified bool
 	// Failure is nil unless the rule's repair has failed.
 	Failure *Failure
+	// Release is why the rule is without the node, unless it has the node or waits for it.
+	Release outage.Release
 	// RetiredBy is the rule to which this rule has yielded the node, or "".
 	RetiredBy string
 	// Faults are those that a rule that retires counts now, and RetireCause is why its probe should fire, or "".
@@ -100,7 +102,7 @@ func (p *pass) outcome(plan *Plan, d *decision, settle settleWait) Outcome {
 		Selected: d.selected, Paused: d.paused, Request: d.request, Standing: d.ownTaint.standing, OutOfService: d.hasNode,
 		Progress: d.drain.progress, Volumes: d.drain.volumes, Drained: d.drain.done,
 		Reboots: d.reboots && !d.verify.record.Owed(), Attempt: d.reboot.attempt,
-		LacksPod: d.verify.lacksPod, Verified: d.verify.passed, Failure: d.failure,
+		LacksPod: d.verify.lacksPod, Verified: d.verify.passed, Failure: d.failure, Release: d.release,
 		giveUpClock: d.record.Drain.Clock, unanswered: d.unanswered,
 	}
 	if o.Wait.Reason == "" && settle.Reason != "" {

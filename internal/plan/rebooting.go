@@ -26,7 +26,7 @@ func (p *pass) rebooting(d decision, sofar nodeReboot) decision {
 func (p *pass) goingDown(d *decision, r nodeReboot) outage.Wait {
 	words := "rebooting"
 	if d.request == nil {
-		attempt := min(len(r.earlierAttempts(d.ruleView, d.record.Drain.Began))+1, d.Reboot.MaxAttempts)
+		attempt := min(len(p.attemptsOf(d.ruleView, r, d.record.Drain.Began).earlier)+1, d.Reboot.MaxAttempts)
 		words += fmt.Sprintf(", attempt %d of %d", attempt, d.Reboot.MaxAttempts)
 	}
 	if passedOver := p.Reboot.Preflight.PassedOver; len(passedOver) > 0 {

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"time"
@@ -14,8 +15,8 @@ import (
 
 // Renames are resolved once, when an agent adopts a state. From then on the state has only the present names.
 //
-// Three things pass from a stored rule to a configured one, and they need not go to the same rule. Facts go with the probe
-// that found them. Being active goes with the taint, so that a rename leaves no gap. A name that has gone, with all
+// Three things pass from a stored rule to a configured one, and they need not go to the same rule. Facts, and an outage whose
+// rule is without the node, go with the probe. Being active goes with the taint, so that a rename leaves no gap. A name that has gone, with all
 // that people have asked under it, goes to a rule that is new.
 
 // mostFormerNames bounds what a rule that is renamed again and again adds to the state.
@@ -158,7 +159,7 @@ func (m renames) records() map[string]state.Record {
 	}
 	for name, source := range factsFrom {
 		record := next[name]
-		record.Facts = m.stored.Rules[source].Facts
+		record.Facts, record.OutageBegan = m.stored.Rules[source].Facts, cmp.Or(record.OutageBegan, m.stored.Rules[source].OutageBegan)
 		next[name] = record
 	}
 	return next

@@ -172,8 +172,8 @@ func TestAFailedRepairRetiresANodeAtOnce(t *testing.T) {
 func TestARetiredNodeCanBeVerifiedToo(t *testing.T) {
 	play(t, under("", xidRule+gpuRule+with(strings.Replace(lemonRule, "gpu]", "gpu], faults: 1", 1), burnIn)), []scene{
 		{do: fires("gpu"), want: "lemon:NoSchedule gpu/Retired lemon/firing", stage: "gpu yielded to a retirement (in service), lemon tainted, xid yielded to a retirement (in service)"},
-		{do: reset(""), want: "lemon:NoSchedule gpu/Retired lemon/Verifying", stage: "gpu yielded to a retirement (in service), lemon verifying, xid yielded to a retirement (in service)"},
-		{do: passes("gpu"), want: "lemon:NoSchedule burn-in lemon/Verifying", stage: "gpu yielded to a retirement (in service), lemon verifying, xid yielded to a retirement (in service)"},
+		{do: reset(""), want: "lemon:NoSchedule " + broken + "gpu/Drained lemon/Verifying", stage: "gpu drained, lemon verifying"},
+		{do: passes("gpu"), want: "lemon:NoSchedule burn-in lemon/Verifying", stage: "lemon verifying"},
 		{do: burns("a passed"), want: ""},
 	})
 }

@@ -23,7 +23,7 @@ func (p *pass) faultsOf(r *config.Rule) []time.Time {
 	return faults
 }
 
-// nextFaults counts one when a named rule takes the node while none has it.
+// nextFaults counts an outage of a named rule as it begins.
 func (p *pass) nextFaults(next map[string]state.Record) map[string][]time.Time {
 	all := map[string][]time.Time{}
 	for i := range p.Config.Rules {
@@ -31,11 +31,8 @@ func (p *pass) nextFaults(next map[string]state.Record) map[string][]time.Time {
 		if r.Probe.Retire == nil {
 			continue
 		}
-		out := func(records map[string]state.Record) bool {
-			return slices.ContainsFunc(r.Probe.Retire.Rules, func(name string) bool { return records[name].Taint != "" && !records[name].Requested })
-		}
 		faults := p.faultsOf(r)
-		if out(next) && !out(p.State.Rules) {
+		if p.faultBegins(r.Probe.Retire.Rules, next) {
 			faults = append(faults[max(len(faults)+1-r.Probe.Retire.Faults, 0):], p.stamp())
 		}
 		if len(faults) > 0 {
@@ -43,6 +40,24 @@ func (p *pass) nextFaults(next map[string]state.Record) map[string][]time.Time {
 		}
 	}
 	return all
+}
+
+// faultBegins reports whether one of some rules begins an outage with the next records. That is no new fault
+// while another of those rules has the node. Nor is it while a request has the node, since a person is then at work on it.
+func (p *pass) faultBegins(named []string, next map[string]state.Record) bool {
+	begins := func(name string) bool {
+		return p.State.Rules[name].OutageBegan.IsZero() && !next[name].OutageBegan.IsZero()
+	}
+	hadNode := func(name string) bool { return p.State.Rules[name].Taint != "" }
+	if !slices.ContainsFunc(named, begins) || slices.ContainsFunc(named, hadNode) {
+		return false
+	}
+	for _, record := range next {
+		if record.Taint != "" && record.Request != "" && !record.Verify.Owed() {
+			return false
+		}
+	}
+	return true
 }
 
 // recent are the faults that count now.

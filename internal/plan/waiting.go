@@ -99,7 +99,7 @@ func (p *pass) missedWindow(r *ruleView) bool {
 	case p.window(r.Budget).allows(mayStart) || p.reboot.host != outage.Up:
 		return false
 	default:
-		// A node that a person has set aside stays out. So does one with no attempt left, which waits for a person.
-		return p.personsHold().allows(mayStart) && !p.reboot.spent(r, r.stored.Drain.Began)
+		// A node that a person has set aside stays out. So does one that its reboots have not helped.
+		return p.personsHold().allows(mayStart) && !p.attemptsOf(r, p.reboot, r.stored.Drain.Began).exhausted()
 	}
 }

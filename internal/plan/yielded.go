@@ -35,7 +35,8 @@ func (p *pass) retirementOf(r *ruleView, retirers []decision) (found retirement)
 		if !slices.Contains(d.Probe.Retire.Rules, r.Name) || d.Taint == nil || d.ownTaint.refused {
 			continue
 		}
-		if d.hasNode {
+		// After a reset, the node only waits for its verify. A fault that comes meanwhile is repaired like any other.
+		if onlyVerifies := d.record.Verify.Owed() && d.record.Verify.Failed == ""; d.hasNode && !onlyVerifies {
 			found.by = cmp.Or(found.by, d.Name)
 		}
 		due := d.life.Active() || p.retireCause(d.Rule, p.Before) != ""

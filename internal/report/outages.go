@@ -7,7 +7,6 @@ import (
 	"github.com/taintd/taintd/internal/config"
 	"github.com/taintd/taintd/internal/outage"
 	"github.com/taintd/taintd/internal/plan"
-	"github.com/taintd/taintd/internal/rule"
 	"github.com/taintd/taintd/internal/state"
 )
 
@@ -17,9 +16,12 @@ func outages(in plan.Input, p plan.Plan) (next map[string]state.Outage, failures
 	for i := range in.Config.Rules {
 		r := &in.Config.Rules[i]
 		last, known := next[r.Name]
-		if out := p.State.Rules[r.Name].Taint != ""; out && (!known || !last.Ended.IsZero()) {
+		switch hasNode := p.State.Rules[r.Name].Taint != ""; {
+		case hasNode && in.State.Rules[r.Name].OutageBegan.IsZero():
 			last = state.Outage{}
-		} else if !known {
+		case hasNode:
+			last.Ended, last.Cut = time.Time{}, "" // it goes on, if it was cut short
+		case !known:
 			continue
 		}
 		last = advance(in, p, r, last)
@@ -51,18 +53,24 @@ func advance(in plan.Input, p plan.Plan, r *config.Rule, last state.Outage) stat
 	case callsOffReboot(in, p, r):
 		last.Reboots = max(last.Reboots-1, 0)
 	}
-	switch {
-	case record.Active() && r.Taint != nil || record.Taint != "":
-	case o.RetiredBy != "":
-		last.Ended, last.Cut = now, "rule "+o.RetiredBy+" has retired the node"
-	case !o.Selected || o.Phase == rule.Ignored:
-		last.Ended, last.Cut = now, "it was given back, since the rule is ignored or does not select the node"
-	case r.Taint == nil:
-		last.Ended, last.Cut = now, "it was given back, since the rule has lost its taint or is in a dry run"
-	default:
-		last.Ended = now
+	if o.Release != outage.NotReleased {
+		last.Ended, last.Cut = now, cutShort(o)
 	}
 	return last
+}
+
+// cutShort is why a rule has let go of the node before its work was done, or "".
+func cutShort(o plan.Outcome) string {
+	switch o.Release {
+	case outage.ByRetirement:
+		return "rule " + o.RetiredBy + " has retired the node"
+	case outage.RuleDoesNotApply:
+		return "it was given back, since the rule is ignored or does not select the node"
+	case outage.RuleHasNoTaint:
+		return "it was given back, since the rule has lost its taint or is in a dry run"
+	default:
+		return ""
+	}
 }
 
 func beginsReboot(in plan.Input, p plan.Plan) bool {

@@ -20,6 +20,9 @@ func (s State) upgraded(node *corev1.Node) State {
 		if record.Admission == nil && len(record.Granted()) > 0 {
 			record.Admission = new(s.impliedAdmission(name, Conditions(node)[name]))
 		}
+		if record.Taint != "" && record.OutageBegan.IsZero() { // no release before 0.4 stored that
+			record.OutageBegan = cmp.Or(record.Drain.Began, record.Since)
+		}
 		s.Rules[name] = record
 	}
 	s.Pause = ""

@@ -2,12 +2,12 @@ package state
 
 import "time"
 
-// Outage is one rule's time with the node, from its first taint until it is no longer active.
+// Outage tells of one rule's last, for people. Record.OutageBegan is what decides.
 type Outage struct {
 	// Clock runs while the rule's own taint is granted, and so not in the queue.
 	Clock
 	Reboots int `json:"reboots,omitempty"`
-	// Ended is zero while it lasts.
+	// Ended is zero while the rule has the node, or waits to have it again.
 	Ended time.Time `json:"ended,omitzero"`
 	// Failed is the last reason that needed a person.
 	Failed string `json:"failed,omitempty"`

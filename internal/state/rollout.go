@@ -62,7 +62,21 @@ type Clock struct {
 type Attempt struct {
 	Boot string    `json:"boot"`
 	At   time.Time `json:"at"`
+	// For is "" for a reboot that a person has requested, and for any from before version 0.4.
+	For Purpose `json:"for,omitempty"`
 }
+
+// Purpose is what a reboot is for. Each has its own count of attempts.
+type Purpose string
+
+// The purposes.
+const (
+	ForFault Purpose = "fault"
+	ForWork  Purpose = "work"
+)
+
+// CountsFor reports whether the attempt uses up one of those for a purpose. If its own is not known, it does.
+func (a Attempt) CountsFor(purpose Purpose) bool { return a.For == "" || a.For == purpose }
 
 // Same reports whether two are one attempt.
 func (a Attempt) Same(other Attempt) bool { return a.Boot == other.Boot && a.At.Equal(other.At) }

@@ -106,6 +106,8 @@ func (t Taint) Core() corev1.Taint {
 type Record struct {
 	// Since is set while the rule is firing, held or recovering.
 	Since time.Time `json:"since,omitzero"`
+	// OutageBegan is when the rule took the node. It stays until the cause has gone, also while the rule is without the node.
+	OutageBegan time.Time `json:"outageBegan,omitzero"`
 	// Taint is the rule's own taint from when it was allowed to stand. An
 	// identical foreign taint may stand for it.
 	Taint string `json:"taint,omitempty"`
@@ -134,6 +136,9 @@ type Record struct {
 
 // Active reports whether the rule was firing, held or recovering.
 func (r Record) Active() bool { return !r.Since.IsZero() }
+
+// Remembers reports whether the record has anything that must be stored.
+func (r Record) Remembers() bool { return r.Active() || len(r.Facts) > 0 || !r.OutageBegan.IsZero() }
 
 // Granted returns Taint as a list of one, or none.
 func (r Record) Granted() []corev1.Taint { return parsed(r.Taint) }
@@ -244,8 +249,9 @@ func (s State) For(uid types.UID) State {
 	fresh := State{Version: Version, Install: s.Install, Node: uid, Reset: s.Reset, Boot: s.Boot, Attempts: s.Attempts, Rules: map[string]Record{}}
 	fresh.History, fresh.Outages, fresh.Faults, fresh.Names = s.History, s.Outages, s.Faults, s.Names
 	for name, r := range s.Rules {
-		if len(r.Facts) > 0 {
-			fresh.Rules[name] = Record{Facts: r.Facts, Probe: r.Probe}
+		// The count of faults stays, so the outage that it has counted must too.
+		if kept := (Record{Facts: r.Facts, Probe: r.Probe, OutageBegan: r.OutageBegan}); kept.Remembers() {
+			fresh.Rules[name] = kept
 		}
 	}
 	return fresh

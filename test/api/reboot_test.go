@@ -141,9 +141,7 @@ func testAnIncurableFault(t *testing.T) {
 	m.wantTaints()
 	m.drop("/healthy")
 	m.wantTaints(fault)
-	m.wantCondition("fault", "True/RebootDidNotHelp")
-	// Only now is the Event certain: a kill may fall between a condition and its Event.
-	m.wantEvent("RebootDidNotHelp", "3 reboots")
+	wantText(t, m.wantCondition("fault", "True/RebootLimit"), "3 reboots within 24h")
 	m.taintd(0, "reset NODE", "forgets 3 reboots")
 	wantText(t, m.wantCondition("fault", "True/Rebooting"), "attempt 1 of 3")
 	m.WaitMetric(m.address, "taintd_rebooting", 1)
