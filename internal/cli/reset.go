@@ -17,26 +17,30 @@ func resetCommand() *cobra.Command {
 	}
 	selection := nodeArgs(cmd, needsAllFlag)
 	rule := cmd.Flags().String("rule", "", "reset only this rule")
+	force := cmd.Flags().Bool("force", false, "with -l or --all, also reset nodes that are retired or have failed their verify")
 	return withCluster(cmd, func(c *cluster.Client, _ []string) error {
 		nodes, err := selection.Read(cmd.Context(), c)
 		if err != nil {
 			return err
 		}
-		whom := "the agents on " + text.Count(len(nodes), "node")
 		progress := func(done, total int, node, forgotten string) {
 			for line := range strings.Lines(forgotten) {
-				if total > 1 {
+				if total > 1 || selection.Wide() {
 					showProgress(cmd)(done, total, node, line)
 				} else {
-					whom = "the agent on " + node
 					say(cmd, line)
 				}
 			}
 		}
-		err = fleet.Reset{Client: c, Nodes: nodes, Rule: *rule, Progress: progress}.Run(cmd.Context())
-		if err == nil {
-			say(cmd, "asked "+whom+" to start afresh; a taint leaves once its rule has passed for clearAfter")
+		reset, err := fleet.Reset{Client: c, Nodes: nodes, Rule: *rule, Wide: selection.Wide(), Force: *force, Progress: progress}.Run(cmd.Context())
+		if err != nil || reset == 0 {
+			return err
 		}
-		return err
+		whom := "the agents on " + text.Count(reset, "node")
+		if len(nodes) == 1 {
+			whom = "the agent on " + nodes[0].Name
+		}
+		say(cmd, "asked "+whom+" to start afresh; a taint leaves once its rule has passed for clearAfter")
+		return nil
 	})
 }

@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -131,7 +132,11 @@ func (c Cleanup) liveAgents(ctx context.Context) (agents []string, err error) {
 
 // held is why a Node is left as it is, or "".
 func (c Cleanup) held(node *corev1.Node) string {
-	return heldBy(node, time.Now(), func(h outage.Hold) bool { return !c.Force && (h.Requested() || h.Rule == DefaultRule) })
+	if c.Force {
+		return ""
+	}
+	s, _ := state.Of(node) // without a state, only a request shows
+	return cmp.Or(heldBy(node, time.Now(), func(h outage.Hold) bool { return h.Requested() || h.Rule == DefaultRule }), awaitedRepair(s, ""))
 }
 
 // refuse lists the nodes that were left as they are.

@@ -3,6 +3,7 @@ package fleet
 import (
 	"cmp"
 	"maps"
+	"slices"
 	"strings"
 	"time"
 
@@ -30,6 +31,31 @@ func heldBy(node *corev1.Node, now time.Time, matters func(outage.Hold) bool) st
 		}
 	}
 	return strings.Join(words, "; ")
+}
+
+// awaitedRepair says under which of its rules a Node is retired or has failed its verify, or is "". An empty rule is for all.
+func awaitedRepair(s state.State, rule string) string {
+	var words []string
+	for _, name := range slices.Sorted(maps.Keys(s.Rules)) {
+		switch record := s.Rules[name]; {
+		case rule != "" && rule != name:
+		case record.Retired:
+			words = append(words, "rule "+name+" has retired it")
+		case record.AwaitsRepair():
+			words = append(words, "it has failed the verify of rule "+name)
+		}
+	}
+	return strings.Join(words, "; ")
+}
+
+// untested is for a command that ends a node's wait under a rule, or under all with an empty one. It is "" if the rule can still verify the node.
+func untested(s state.State, rule string, ends func(state.Record) bool) string {
+	for _, name := range slices.Sorted(maps.Keys(s.Rules)) {
+		if record := s.Rules[name]; (rule == "" || rule == name) && record.RuleChanged.SkipsVerify() && ends(record) {
+			return "the node returns untested, since " + strings.Replace(record.RuleChanged.String(), "the rule", "rule "+name, 1)
+		}
+	}
+	return ""
 }
 
 // presentBoot is the boot that the Node records.

@@ -1,11 +1,13 @@
 package fleet
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -62,10 +64,12 @@ func (o Override) AddOn(node *corev1.Node, note state.Note, now time.Time) (what
 	}
 	entries := o.entries(node, now)
 	if len(entries) == 0 {
-		if held := heldBy(node, now, o.wouldEnd); held != "" && o.Wide && !o.Force {
-			return "passed over, since " + held + nameOrForce, nil
+		if why := o.passesOver(node, now); why != "" {
+			return "passed over, since " + why + nameOrForce, nil
 		}
-		return "ignores " + o.Rule + until(note), state.SetIgnored(node, o.Rule, &note)
+		s, _ := state.Of(node) // without a state, no rule has the node
+		skipped := untested(s, o.named(s), func(state.Record) bool { return true })
+		return strings.TrimSuffix("ignores "+o.Rule+until(note)+"; "+skipped, "; "), state.SetIgnored(node, o.Rule, &note)
 	}
 	old := state.IgnoreNote(node, entries, now)
 	extends := outlasts(note, old) && (!o.Wide || o.Force || old.Scope == state.Wide)
@@ -76,6 +80,32 @@ func (o Override) AddOn(node *corev1.Node, note state.Note, now time.Time) (what
 		note.Until = old.Until
 	}
 	return "ignores " + o.Rule + until(note), state.SetIgnored(node, entries[0], &note)
+}
+
+// named is the rule's present name, or "" for all rules.
+func (o Override) named(s state.State) string {
+	if o.Rule == state.AllRules {
+		return ""
+	}
+	return s.Present(o.Rule)
+}
+
+// passesOver is why a wide override leaves a Node alone, or "".
+func (o Override) passesOver(node *corev1.Node, now time.Time) string {
+	if !o.Wide || o.Force {
+		return ""
+	}
+	s, _ := state.Of(node) // without a state, only a request or a cordon shows
+	if why := cmp.Or(heldBy(node, now, o.wouldEnd), awaitedRepair(s, o.named(s))); why != "" {
+		return why
+	}
+	requests := openRequests(node, now)
+	for _, name := range slices.Sorted(maps.Keys(requests)) {
+		if o.Rule == state.AllRules || name == o.named(s) {
+			return name + " is scheduled for " + stamp(requests[name].From) + " " + requests[name].String()
+		}
+	}
+	return ""
 }
 
 // wouldEnd reports whether ignoring the rule gives back what a person has. Any other rule that is

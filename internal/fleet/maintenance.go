@@ -172,6 +172,8 @@ func refusal(node *corev1.Node, why string) error {
 // cannotTaint is why a rule will never take its node out, or "".
 func cannotTaint(s state.State, rule string) string {
 	switch name, described := s.Names[rule]; {
+	case name.Removed:
+		return "rule " + rule + " has been removed"
 	case slices.Contains(s.Can.DryRun, rule):
 		return "rule " + rule + " is in a dry run, and does nothing"
 	case described && name.Taint == "":

@@ -22,12 +22,14 @@ type Reset struct {
 	Nodes  []*corev1.Node
 	// Rule is "" for all rules.
 	Rule string
+	// Wide is true if the Nodes were not named. Unless Force is, it then passes over those that are retired or have failed their verify.
+	Wide, Force bool
 	// Progress gets what is forgotten in words, a line for each.
 	Progress Progress
 }
 
-// Run changes no Node unless all know the rule.
-func (r Reset) Run(ctx context.Context) error {
+// Run changes no Node unless all know the rule. It returns how many it has reset.
+func (r Reset) Run(ctx context.Context) (reset int, err error) {
 	if err := checkAll(r.Nodes, func(node *corev1.Node) error {
 		stored, err := agentState(node)
 		if err == nil && r.Rule != "" {
@@ -35,14 +37,26 @@ func (r Reset) Run(ctx context.Context) error {
 		}
 		return err
 	}); err != nil {
-		return err
+		return 0, err
 	}
-	return editAll(ctx, r.Client, r.Nodes, r.Progress, func(node *corev1.Node) (string, bool, error) { return r.RunOn(node, time.Now()) })
+	changed := map[string]bool{}
+	err = editAll(ctx, r.Client, r.Nodes, r.Progress, func(node *corev1.Node) (what string, done bool, err error) {
+		if what, done, err = r.RunOn(node, time.Now()); done {
+			changed[node.Name] = true
+		} else {
+			delete(changed, node.Name)
+		}
+		return what, done, err
+	})
+	return len(changed), err
 }
 
 // RunOn is Run for one Node in memory. It says what it did.
 func (r Reset) RunOn(node *corev1.Node, now time.Time) (what string, changed bool, err error) {
 	stored, err := agentState(node)
+	if why := awaitedRepair(stored, r.Rule); why != "" && r.Wide && !r.Force {
+		return "passed over, since " + why + nameOrForce, false, err
+	}
 	token := now.UTC().Format(time.RFC3339Nano)
 	metav1.SetMetaDataAnnotation(&node.ObjectMeta, state.ResetAnnotation, state.WithResetToken(node.Annotations[state.ResetAnnotation], r.Rule, token))
 	return remembered(stored, r.Rule), true, err
@@ -61,12 +75,16 @@ func remembered(s state.State, rule string) string {
 		if faults := len(s.Faults[name]); faults > 0 && (rule == "" || rule == name) {
 			lines = append(lines, fmt.Sprintf("rule %s forgets %s", name, text.Count(faults, "fault")))
 		}
-		if s.Rules[name].Verify.Failed != "" && (rule == "" || rule == name) {
+		verifies := s.Rules[name].Verify.Failed != "" && !s.Rules[name].RuleChanged.SkipsVerify()
+		if verifies && (rule == "" || rule == name) {
 			lines = append(lines, "rule "+name+" verifies the node again")
 		}
 	}
 	if len(s.Attempts) > 0 && (rule == "" || !s.Rules[rule].Drain.Began.IsZero()) {
 		lines = append(lines, "the node forgets "+text.Count(len(s.Attempts), "reboot"))
+	}
+	if words := untested(s, rule, state.Record.AwaitsRepair); words != "" {
+		lines = append(lines, words)
 	}
 	if len(lines) == 0 {
 		return "nothing was remembered"

@@ -88,7 +88,7 @@ type RuleStatus struct {
 
 // Unremarkable reports whether the rule is ok, and keeps no slot.
 func (r RuleStatus) Unremarkable() bool {
-	return r.State == rule.OK && !r.Unknown && r.Stage != outage.IsSettling
+	return r.State == rule.OK && !r.Unknown && r.Stage != outage.IsSettling && r.Reason != outage.RuleChanged
 }
 
 // Problem is a node that needs a look, or with no Node the cluster.
@@ -216,7 +216,7 @@ func ruleStatus(node *corev1.Node, name string, stored state.State, c corev1.Nod
 		r.Taints = append(r.Taints, t.ToString())
 	}
 	r.Stage = outage.FactsOf(node, &stored, name).Shown()
-	r.Retired = stored.Names[name].Retires() && record.Taint != "" && !record.Requested && !record.Verify.Owed()
+	r.Retired = record.Retired && record.Taint != ""
 	switch {
 	case r.Reason == outage.Ignored:
 		// The condition may have been False for long before.

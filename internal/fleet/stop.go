@@ -48,7 +48,12 @@ func (m Maintenance) StopOn(node *corev1.Node, now time.Time) (what string, pass
 	if why := m.leavesAlone(node, now); why != "" {
 		return "passed over, since " + why + "; name the node if you mean it", true, nil
 	}
+	s, _ := state.Of(node) // without a state, no rule has the node
+	_, requested := openRequests(node, now)[s.Present(m.Rule)]
 	what, err = m.end(node, now)
+	if words := untested(s, s.Present(m.Rule), func(r state.Record) bool { return requested && !r.AwaitsRepair() }); words != "" {
+		what += "; " + words
+	}
 	if out := keptOut(node, m.Rule, now); len(out) > 0 {
 		what += "; it stays out, since " + strings.Join(out, "; ")
 	}
@@ -104,7 +109,9 @@ func keptOut(node *corev1.Node, stopped string, now time.Time) (all []string) {
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(s.Rules)) {
-		if record := s.Rules[name]; record.Taint != "" && !named[name] && (name != stopped || !record.Requested) {
+		record := s.Rules[name]
+		onlyRequested := (record.Requested || record.RuleChanged.SkipsVerify()) && !record.AwaitsRepair()
+		if ends := name == stopped && onlyRequested; record.Taint != "" && !named[name] && !ends {
 			all = append(all, fmt.Sprintf("rule %s has it: %s (see taintd status %s)", name, conditions[name].Message, node.Name))
 		}
 	}

@@ -17,6 +17,7 @@ func FactsOf(node *corev1.Node, s *state.State, rule string) Facts {
 	f := Facts{
 		Cause: causeOf(record), HasTaint: granted || softTaint || hasTaint(s, rule), Host: hostOf(s),
 		Drains: slices.Contains(s.Can.Draining, rule), Empty: record.Drain.Empty, OwesVerify: record.Verify.Owed(),
+		ForPerson: record.RuleChanged != "",
 	}
 	switch {
 	case slices.ContainsFunc(record.Granted(), onNode):
@@ -49,7 +50,7 @@ func causeOf(record state.Record) Cause {
 }
 
 func hasTaint(s *state.State, rule string) bool {
-	return s.Names[rule].Taint != "" && !slices.Contains(s.Can.DryRun, rule)
+	return s.Names[rule].Taint != "" && !s.Names[rule].Removed && !slices.Contains(s.Can.DryRun, rule)
 }
 
 func hostOf(s *state.State) Host {

@@ -101,7 +101,7 @@ var Reasons = map[Reason]Meaning{
 	ClaimFailed:      {Waiting: "waiting for a slot", Pace: Slow, Quotes: ProbeBefore},
 	Paused:           {Waiting: "paused"},
 	PauseUnreadable:  {Waiting: "waiting to read the pause", WayOut: "see the agent's log"},
-	RuleChanged:      {Waiting: "waiting for a person", Trouble: true, WayOut: "restore the rule, or run taintd maintenance start again or stop"},
+	RuleChanged:      {Waiting: "waiting for a person", Trouble: true, Rank: OverAll},
 	OutsideWindow:    {Waiting: "waiting for a window"},
 	GateClosed:       {Waiting: "waiting at a gate", Pace: Brisk},
 	PeersUnavailable: {Waiting: "waiting for unavailable peers"},

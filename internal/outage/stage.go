@@ -88,8 +88,8 @@ type Facts struct {
 	OwesVerify      bool
 	// AwaitsWell is true from a reboot until the node is first well, and Settles from when the taint has gone.
 	AwaitsWell, Settles bool
-	// RuleChanged is true if a person has the node, and the rule can no longer do what that person asked.
-	RuleChanged bool
+	// ForPerson is true if the node waits for a person, and the rule can do no more than keep it.
+	ForPerson bool
 	// Retired is true if another rule has retired the node in this rule's place.
 	Retired bool
 }
@@ -104,7 +104,7 @@ func StageOf(f Facts) Stage {
 		return KeptForReboot
 	case f.AwaitsWell && f.Cause != Present:
 		return KeptUntilWell
-	case f.RuleChanged:
+	case f.ForPerson:
 		return KeptForPerson
 	case f.Cause == NoCause:
 		return f.afterTheCause()

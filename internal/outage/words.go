@@ -11,7 +11,8 @@ import (
 
 // Situation is all that the words for a rule depend on.
 type Situation struct {
-	Wait Wait
+	Wait    Wait
+	HasNode bool
 	// Phase is the rule's in the cluster. Life has the probe's own.
 	Phase  rule.Phase
 	Life   rule.Life
@@ -35,6 +36,8 @@ func Tell(s Situation) Words {
 	probe := Words{yes, Reason(s.Life.Last.Reason), s.Life.Last.Message}
 	rank := Reasons[s.Wait.Reason].Rank
 	switch {
+	case s.Wait.Reason == RuleChanged && !s.HasNode && s.Phase != rule.Waiting:
+		return s.waits(no) // a request has yet to take the node, and will not
 	case rank == OverAll:
 		return s.waits(yes)
 	case s.Phase == rule.Ignored:
@@ -75,10 +78,11 @@ func (s Situation) atRest(probe Words) Words {
 
 func (s Situation) waits(status corev1.ConditionStatus) Words {
 	w := Words{status, s.Wait.Reason, s.Wait.Message}
-	switch probe := s.Life.Last.Message; Reasons[w.Reason].Quotes {
-	case ProbeAfter:
+	switch probe, quotes := s.Life.Last.Message, Reasons[w.Reason].Quotes; {
+	case probe == "":
+	case quotes == ProbeAfter:
 		w.Message += "; " + probe
-	case ProbeBefore:
+	case quotes == ProbeBefore:
 		w.Message = probe + "; " + w.Message
 	}
 	return w

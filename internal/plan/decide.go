@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"maps"
 	"slices"
 	"time"
 
@@ -19,9 +18,8 @@ type wants struct {
 	// hasNode is true if the rule has the node out of service, as a budget counts that.
 	hasNode bool
 	taints  []wish
-	// The rule's labels are in its record. These are kept while they are there. They are also added if mayAdd is true.
-	cordon      bool
-	annotations map[string]string
+	// These marks stay while they are there. Those in sets are also added if mayAdd is true.
+	sets, keeps marks
 	mayAdd      bool
 	// record is the rule's part of the next state.
 	record state.Record
@@ -56,6 +54,7 @@ func (p *pass) decide(r *ruleView, sofar nodeReboot) decision {
 	d := decision{ruleView: r, phase: r.phase(), admission: r.admission, permit: r.permit}
 	d.rule, d.stage = r.Name, outage.StageOf(p.factsOf(r))
 	d.record = state.Record{Probe: r.Probe.Identity(), Facts: r.life.Facts.Stored, Retry: r.deferral.until}
+	d.record.Retired = p.staysRetired(r.Name) || r.retires() && r.Taint != nil
 	d = p.byStage(d, sofar)
 	d.record.OutageBegan, d.release = p.followOutage(&d)
 	return d
@@ -136,15 +135,7 @@ func (p *pass) wantsOf(rules []decision) []wants {
 		all[i] = rules[i].wants
 		all[i].taints = slices.Concat(all[i].taints, p.softTaintOfTheSick(&rules[i], rules))
 	}
-	for _, name := range slices.Sorted(maps.Keys(p.State.Rules)) {
-		if _, configured := p.names[name]; configured {
-			continue
-		}
-		if w, kept := p.removedRule(name); kept {
-			all = append(all, w)
-		}
-	}
-	return all
+	return append(all, p.removedRules()...)
 }
 
 // deadlines are the times at which the rule wants a verdict. Some may be zero.

@@ -1,11 +1,16 @@
 package plan
 
 import (
+	"cmp"
+
 	"github.com/taintd/taintd/internal/state"
 )
 
 // inService is for a rule that wants no taint. It has no cause, or else it only reports.
 func (p *pass) inService(d decision) decision {
+	if d.change != "" {
+		d.wait = d.ruleChanged().wait
+	}
 	if !d.acts() {
 		return d
 	}
@@ -13,22 +18,14 @@ func (p *pass) inService(d decision) decision {
 	d = p.withMarks(d)
 	d.record = p.activeRecord(&d, "")
 	if d.DryRun != nil {
-		d.wait = p.dryRunWait(d.DryRun)
-	} else if d.permit.obstacle == ruleChanged {
-		d.wait = d.permit.wait
+		d.wait = cmp.Or(d.wait, p.dryRunWait(d.DryRun))
 	}
-	return d
-}
-
-// withMarks is for a rule that has the node. It wants all that goes with its taint.
-func (p *pass) withMarks(d decision) decision {
-	d.hasNode, d.cordon, d.wants.annotations, d.mayAdd = true, d.Cordon, d.Annotations, d.permit.allows(mayRepair)
 	return d
 }
 
 // activeRecord is that of a rule that fires, is held or recovers. grant is the taint that it is allowed to have, or "".
 func (p *pass) activeRecord(d *decision, grant string) state.Record {
-	r := d.record
+	r := withMarksOf(&d.wants, d.record)
 	r.Since, r.Taint, r.Starting, r.Paused = d.stored.Since, grant, d.slot.announces, d.paused && d.hasNode
 	r.Requested = d.life.OnlyRequested()
 	// After a restart, a rule counts as firing until its probe has spoken.
@@ -41,8 +38,8 @@ func (p *pass) activeRecord(d *decision, grant string) state.Record {
 	if grant != "" {
 		r.Admission, r.Verify.Failed = new(d.admission.Admission), p.storedVerification(d.ruleView).Failed
 	}
-	if d.hasNode && d.Label != nil {
-		r.Label = d.Label.String()
+	if grant != "" && d.Budget != nil {
+		r.Budget = d.Budget.Name
 	}
 	// A write before the answer to a first claim would only make that answer stale.
 	answered := d.hasNode || d.slot.refused() || r.Starting != ""

@@ -32,8 +32,6 @@ func (p *pass) keptWait() outage.Wait {
 // keep leaves a rule's taints, label, cordon, annotations, slot and record as they are, and adds nothing.
 func (p *pass) keep(d decision) decision {
 	d.wants = p.keptWants(d.Name, d.stage, p.keptRecord(&d))
-	// A rule that has lost its drain may have lost its cordon with it.
-	d.cordon, d.wants.annotations = d.Cordon || !d.Drain, d.Annotations
 	d.permit, d.admission, d.slot = untilVerdict, admission{}, slotQueue{need: need{keeps: true, inUse: true}}
 	d.ownTaint.standing = d.Taint != nil && p.hasTaint(*d.Taint)
 	if d.applies() && !d.life.Active() {
@@ -46,7 +44,10 @@ func (p *pass) keep(d decision) decision {
 func (p *pass) keptRecord(d *decision) state.Record {
 	record := d.stored
 	record.Probe, record.Facts, record.Retry, record.Starting = d.record.Probe, d.record.Facts, d.record.Retry, ""
-	record.Verify = p.storedVerification(d.ruleView)
+	record.Retired, record.RuleChanged, record.Verify = d.record.Retired, "", p.storedVerification(d.ruleView)
+	if d.request != nil {
+		record.Request = d.request.Digest()
+	}
 	record.Verify.Round = state.Round{} // its pod would not outlast what the node is kept for
 	return record
 }
@@ -58,18 +59,5 @@ func (p *pass) keptWants(name string, stage outage.Stage, record state.Record) w
 			taints = append(taints, owned)
 		}
 	}
-	return wants{rule: name, stage: stage, hasNode: true, taints: keeping(taints), record: record}
-}
-
-// removedRule is for a rule that the configuration has lost. It reports false unless the node is kept for it.
-func (p *pass) removedRule(name string) (w wants, kept bool) {
-	record := p.State.Rules[name]
-	stage := outage.StageOf(outage.Facts{Host: p.reboot.host, HasDrained: record.Taint != "" && !record.Drain.Done.IsZero()})
-	if stage != outage.KeptForReboot {
-		return wants{}, false
-	}
-	record.Starting, record.Verify = "", state.Verification{}
-	w = p.keptWants(name, stage, record)
-	w.cordon, w.annotations, w.wait = true, p.State.Annotations, p.keptWait()
-	return w, true
+	return wants{rule: name, stage: stage, hasNode: true, taints: keeping(taints), keeps: p.storedMarks(record), record: record}
 }

@@ -18,7 +18,7 @@ func (p *pass) keptUntilWell(d decision) decision {
 	if d.life.Active() {
 		// It fires again, and has given the node back.
 		d.phase, d.permit = rule.Waiting, d.ruleView.permit
-		d.mayAdd, deferred = d.permit.allows(mayRepair), p.admissionWait(&d, d.permit)
+		d.sets, d.mayAdd, deferred = configuredMarks(d.Rule), d.permit.allows(mayRepair), p.admissionWait(&d, d.permit)
 	}
 	d.wait = cmp.Or(p.keptWait(), deferred)
 	return d

@@ -24,11 +24,13 @@ func (p *pass) mergeLabels(wanted []wants) (owned map[string]string, changes []C
 	labels := entries{}
 	for i := range wanted {
 		w := &wanted[i]
-		for _, label := range []string{w.record.Label, w.record.Verify.Round.Label} {
+		want := func(label string, add bool) {
 			if key, value, isWanted := strings.Cut(label, "="); isWanted {
-				labels = labels.with(key, value, w.rule, w.mayAdd)
+				labels = labels.with(key, value, w.rule, add)
 			}
 		}
+		want(w.record.Label, w.mayAdd && w.sets.label != "")
+		want(w.record.Verify.Round.Label, w.mayAdd)
 	}
 	return p.mergeEntries(LabelKind, labels, p.Node.Labels, p.State.Labels)
 }
@@ -38,12 +40,17 @@ func (p *pass) withAnnotations(d draft, wanted []wants, settles settles) draft {
 	annotations := entries{}
 	for i := range wanted {
 		w := &wanted[i]
-		own := w.annotations
+		kept := w.keeps.annotations
 		if !w.hasNode && i < len(p.Config.Rules) && p.settlesUnder(&p.Config.Rules[i], settles) {
-			own = p.Config.Rules[i].Annotations
+			kept = p.Config.Rules[i].Annotations
 		}
-		for key, value := range own {
+		for key, value := range w.sets.annotations {
 			annotations = annotations.with(key, value, w.rule, w.mayAdd)
+		}
+		for key, value := range kept {
+			if _, sets := w.sets.annotations[key]; !sets {
+				annotations = annotations.with(key, value, w.rule, false)
+			}
 		}
 	}
 	owned, changes := p.mergeEntries(AnnotationKind, annotations, p.Node.Annotations, p.State.Annotations)

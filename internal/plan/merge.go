@@ -145,8 +145,8 @@ func (d *decision) mayYetTaint() bool {
 func (p *pass) mergeCordon(wanted []wants) (owned bool, changes []Change) {
 	var w demand
 	for i := range wanted {
-		if wanted[i].cordon {
-			w = w.by(wanted[i].rule, wanted[i].mayAdd)
+		if r := &wanted[i]; r.sets.cordon || r.keeps.cordon {
+			w = w.by(r.rule, r.sets.cordon && r.mayAdd)
 		}
 	}
 	cordoned := p.Node.Spec.Unschedulable

@@ -23,6 +23,8 @@ type Outcome struct {
 	Undecided bool
 	// Selected is true if the rule applies to the Node, and Paused while a pause names it, whether or not it fires.
 	Selected, Paused bool
+	// Removed is true for a rule that the configuration has lost.
+	Removed bool
 	// Request is nil unless a person asks for the rule.
 	Request *state.Request
 	// Standing is true if the rule's own taint is on the Node now, and OutOfService if the rule has the node, as a budget counts that.
@@ -85,7 +87,7 @@ func (p *pass) withOutcomes(plan Plan, rules []decision, wanted []wants, settles
 		}
 	}
 	for _, w := range wanted[len(rules):] {
-		plan.Outcomes[w.rule] = Outcome{Phase: rule.OK, Stage: w.stage, Shown: plan.shown(w.rule), Wait: w.wait, OutOfService: w.hasNode}
+		plan.Outcomes[w.rule] = Outcome{Phase: rule.OK, Stage: w.stage, Shown: plan.shown(w.rule), Wait: w.wait, OutOfService: w.hasNode, Removed: true}
 	}
 	p.addRetireCauses(plan.Outcomes)
 	watchesStatics := p.reboot.host == outage.Booted && controlplane.Has(p.Node) && !p.ReadOnly

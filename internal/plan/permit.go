@@ -87,7 +87,7 @@ func (p *pass) permitOf(r *ruleView) permit {
 		return untilVerdict.lasting(r.life.Due(r.Policy))
 	case !r.life.Confirmed():
 		return untilVerdict
-	case r.lostTerms() != "":
+	case r.request != nil && r.change != "":
 		return r.ruleChanged()
 	}
 	if restraint := p.restraint(r); !restraint.allows(mayStart) || r.started {

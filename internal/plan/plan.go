@@ -109,6 +109,6 @@ func Make(in Input) Plan {
 		Node: draft.node, Changes: draft.changes, Desired: draft.desired, Slots: slots.request, Reboot: reboot.order,
 		Wake: p.upcoming(reboot.wake, settles.wake, slots.wake, p.nextAppointment()), before: in.State,
 	}
-	plan = p.store(plan, p.nextState(rules, reboot, draft, takes, slots.released))
+	plan = p.store(plan, p.nextState(rules, wanted[len(rules):], reboot, draft, takes, slots.released))
 	return p.withOutcomes(plan, rules, wanted, settles)
 }

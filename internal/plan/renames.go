@@ -131,7 +131,13 @@ func (m renames) match(free []string, tries []likeness) map[string]string {
 // inherit returns a state as it applies to the present configuration.
 func inherit(c *config.Config, s state.State, node *corev1.Node) state.State {
 	m := renames{config: c, stored: s, known: s.KnownRules(node), conditions: state.Conditions(node)}
-	s.Rules, s.Names = m.records(), m.names()
+	gone := slices.DeleteFunc(slices.Sorted(maps.Keys(m.known)), func(name string) bool { return c.Rule(name) != nil })
+	renamedFrom := m.match(gone, namesFollow)
+	s.Rules, s.Names = m.records(renamedFrom), m.names(renamedFrom)
+	s.Taints = slices.Clone(s.Taints)
+	for i, owned := range s.Taints {
+		s.Taints[i].Rules = presentNames(s, owned.Rules)
+	}
 	s.Outages, s.Faults = underPresentNames(s, s.Outages), underPresentNames(s, s.Faults)
 	s.Settles = slices.Clone(s.Settles)
 	for i, settle := range s.Settles {
@@ -141,7 +147,7 @@ func inherit(c *config.Config, s state.State, node *corev1.Node) state.State {
 	return s
 }
 
-func (m renames) records() map[string]state.Record {
+func (m renames) records(renamedFrom map[string]string) map[string]state.Record {
 	factsFrom := m.match(slices.Sorted(maps.Keys(m.stored.Rules)), factsFollow)
 	next := make(map[string]state.Record, len(m.stored.Rules))
 	for name, record := range m.stored.Rules {
@@ -150,11 +156,25 @@ func (m renames) records() map[string]state.Record {
 	}
 	for _, name := range slices.Sorted(maps.Keys(m.stored.Rules)) {
 		heirs := m.heirs(name, factsFrom)
+		for rule, former := range renamedFrom {
+			// A renamed rule carries on, even with another taint or with none.
+			if former == name && m.stored.Rules[name].Taint != "" {
+				heirs = append(heirs, rule)
+			}
+		}
 		for _, heir := range heirs {
 			next[heir] = next[name]
 		}
 		if len(heirs) > 0 && m.config.Rule(name) == nil {
 			delete(next, name)
+		}
+	}
+	// A removed rule that keeps the node may come back.
+	sources := slices.Collect(maps.Values(factsFrom))
+	for name, record := range next {
+		if m.config.Rule(name) == nil && !slices.Contains(sources, name) {
+			record.Facts = m.stored.Rules[name].Facts
+			next[name] = record
 		}
 	}
 	for name, source := range factsFrom {
@@ -184,12 +204,10 @@ func (m renames) heirs(name string, factsFrom map[string]string) (heirs []string
 	return heirs
 }
 
-// names describes the configured rules, each with the names that it has had.
-func (m renames) names() map[string]state.Name {
+// names describes the configured rules, each with the names that it has had. The next plan drops those of the removed rules that no longer matter.
+func (m renames) names(renamedFrom map[string]string) map[string]state.Name {
 	names := namesOf(m.config, m.stored)
 	configured := func(name string) bool { return m.config.Rule(name) != nil }
-	gone := slices.DeleteFunc(slices.Sorted(maps.Keys(m.known)), configured)
-	renamedFrom := m.match(gone, namesFollow)
 	for rule, name := range names {
 		if former, renamed := renamedFrom[rule]; renamed {
 			name.Formerly = append([]string{former}, m.known[former].Formerly...)
@@ -197,6 +215,12 @@ func (m renames) names() map[string]state.Name {
 		name.Formerly = slices.DeleteFunc(slices.Clone(name.Formerly), configured)
 		name.Formerly = name.Formerly[:min(len(name.Formerly), mostFormerNames)]
 		names[rule] = name
+	}
+	renamed := slices.Collect(maps.Values(renamedFrom))
+	for rule, name := range m.known {
+		if !configured(rule) && !slices.Contains(renamed, rule) {
+			names[rule] = name
+		}
 	}
 	return names
 }

@@ -24,8 +24,13 @@ func (p *pass) faultsOf(r *config.Rule) []time.Time {
 }
 
 // nextFaults counts an outage of a named rule as it begins.
-func (p *pass) nextFaults(next map[string]state.Record) map[string][]time.Time {
+func (p *pass) nextFaults(next map[string]state.Record, removed []wants) map[string][]time.Time {
 	all := map[string][]time.Time{}
+	for _, w := range removed {
+		if faults := p.State.Faults[w.rule]; w.record.Retired && len(faults) > 0 {
+			all[w.rule] = faults
+		}
+	}
 	for i := range p.Config.Rules {
 		r := &p.Config.Rules[i]
 		if r.Probe.Retire == nil {

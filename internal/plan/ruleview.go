@@ -20,6 +20,9 @@ type ruleView struct {
 	// request is nil unless a person asks for the rule.
 	request                   *state.Request
 	selected, ignored, paused bool
+	// forPerson is true while the node waits for a person under this rule. change is what keeps the rule from serving that person, or "".
+	forPerson bool
+	change    state.RuleChange
 	// reboots is true if the rule ends the boot whenever it fires, as things are now.
 	reboots bool
 	guard   guardNeed
@@ -46,7 +49,8 @@ func (p *pass) view(c *config.Rule, retirers []decision) *ruleView {
 	if request, requested := p.requests[c.Name]; requested {
 		r.request = &request
 	}
-	r.reboots = p.reboots(c)
+	r.forPerson = p.waitsForPerson(c.Name)
+	r.change, r.reboots = p.changeOf(r), p.reboots(c)
 	if c.Taint != nil && r.life.Active() {
 		r.guard = p.guardNeedOf(r)
 		r.admission = p.admissionOf(r)
@@ -97,7 +101,7 @@ func (p *pass) factsOf(r *ruleView) outage.Facts {
 	f := outage.Facts{
 		Cause: r.cause(), HasTaint: r.Taint != nil, Taint: p.taintProgress(r), Host: p.reboot.host,
 		Drains: r.Drain, HasDrained: r.hasDrained(), MayEvict: r.admission.allows(state.ActDrain),
-		OwesVerify: p.owesVerify(r), RuleChanged: r.acts() && r.granted() && r.lostTerms() != "", Retired: p.yields(r),
+		OwesVerify: p.owesVerify(r), ForPerson: p.needsKeeping(r), Retired: p.yields(r),
 	}
 	if f.Drains && f.Taint == outage.Stands {
 		f.Empty = p.observeDrain(r).record.Empty

@@ -21,9 +21,11 @@ type slotWork struct {
 	keep, released []types.UID
 	// needed are the pools in which the node keeps or wants a slot.
 	needed []slot.Pool
-	// leaseless means that a taint stands with no Lease in its pool, or with no pool.
+	// leaseless means that a taint stands with no Lease in its pool.
 	leaseless bool
-	wake      time.Time
+	// orphaned are the budgets whose slot a rule keeps that is no longer under them.
+	orphaned []string
+	wake     time.Time
 }
 
 // planSlots turns the needs into claims, censuses and releases.
@@ -46,10 +48,10 @@ func (p *pass) planSlots(rules []decision, wanted []wants, next outage.Account) 
 	for _, q := range p.admissionQueues(rules) {
 		w = p.meetNeed(w, q.queue, q.place.need, false)
 	}
-	// A rule that is kept may have lost its budget.
 	for i := range wanted {
-		if wanted[i].stage.Keeps() && (i >= len(rules) || rules[i].Budget == nil) {
-			w.leaseless = true
+		hasBudget := i < len(rules) && rules[i].Budget != nil
+		if wanted[i].stage.Keeps() && !hasBudget {
+			w.orphaned = append(w.orphaned, wanted[i].record.Budget)
 		}
 	}
 	w.released = p.release(w)
@@ -150,7 +152,8 @@ func (p *pass) census(b *config.Budget, n need) []slot.Census {
 func (p *pass) release(w slotWork) []types.UID {
 	released := slices.DeleteFunc(slices.Clone(p.State.Released), func(uid types.UID) bool { return slices.Contains(p.View.Gone, uid) })
 	for _, s := range p.View.Slots {
-		kept := slices.Contains(w.keep, s.UID) || w.leaseless && !slices.Contains(w.needed, s.Pool)
+		standsIn := w.leaseless || slices.Contains(w.orphaned, s.Budget)
+		kept := slices.Contains(w.keep, s.UID) || standsIn && !slices.Contains(w.needed, s.Pool)
 		if !kept && !slices.Contains(p.State.Released, s.UID) {
 			released = append(released, s.UID)
 		}

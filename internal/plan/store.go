@@ -10,14 +10,15 @@ import (
 )
 
 // nextState completes a draft's.
-func (p *pass) nextState(rules []decision, reboot nodeReboot, d draft, takes outage.Account, released []types.UID) state.State {
+func (p *pass) nextState(rules []decision, removed []wants, reboot nodeReboot, d draft, takes outage.Account, released []types.UID) state.State {
 	next := d.state
 	next.Version, next.Install, next.Node, next.Boot = state.Version, p.State.Install, p.Node.UID, p.Boot
-	next.Fence, next.History, next.Released, next.Reset = p.State.Fence, p.State.History, released, p.resetDone()
+	next.Names = p.nextNames(removed)
+	next.Fence, next.History, next.Released, next.Reset = p.State.Fence, p.State.History, released, p.resetDone(next.Names)
 	next.Reboot, next.Attempts, next.Served = reboot.under, reboot.attempts, reboot.served
-	next.Boots, next.Outages, next.Leftovers = p.boots(), p.State.Outages, p.leftovers()
-	next.Faults = p.nextFaults(next.Rules)
-	next.StartID, next.Can, next.Names = p.startID(rules), p.abilities(), p.names
+	next.Boots, next.Outages, next.Leftovers = p.boots(), underPresentNames(next, p.State.Outages), p.leftovers()
+	next.Faults = p.nextFaults(next.Rules, removed)
+	next.StartID, next.Can = p.startID(rules), p.abilities()
 	if p.Config.StartupTaint != nil {
 		next.StartupTaint = p.Config.StartupTaint.ToString()
 	}
@@ -69,11 +70,11 @@ func (p *pass) abilities() state.Abilities {
 
 // resetDone is what may be recorded as handled. It is recorded with the facts
 // that it led to, so a crash repeats a reset and never skips it.
-func (p *pass) resetDone() string {
+func (p *pass) resetDone(names map[string]state.Name) string {
 	if p.Lives.resetting() {
 		return p.State.Reset
 	}
-	return p.resets.asked.After(p.resets.handled, state.State{Names: p.names})
+	return p.resets.asked.After(p.resets.handled, state.State{Names: names})
 }
 
 // boots are those of the next state. An open request is bound to the present boot, or it would be spent.

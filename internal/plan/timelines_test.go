@@ -209,7 +209,7 @@ func TestARequestKeepsItsTerms(t *testing.T) {
 		})
 	}
 	play(t, graceful, []scene{
-		{do: all(request("maintenance", false), rests, rollOut(immediate), rests, request("maintenance", false)), want: "maintenance:NoExecute maintenance/Requested", stage: "maintenance tainted"},
+		{do: all(request("maintenance", false), rests, rollOut(immediate), waits(time.Second), request("maintenance", false)), want: "maintenance:NoExecute maintenance/Requested", stage: "maintenance tainted"},
 		{do: stopRequest, want: ""},
 	})
 }

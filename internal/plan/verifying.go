@@ -26,7 +26,7 @@ func (p *pass) verifying(d decision) decision {
 	d.slot = p.askForSlot(d.ruleView, d.admission, d.Budget, d.permit, own, d.started)
 	d = p.withMarks(d)
 	d.undecided = step.undecided || d.slot.answer == awaited
-	d.record = p.keptRecord(&d)
+	d.record = withMarksOf(&d.wants, p.keptRecord(&d))
 	d.record.Taint, d.record.Starting, d.record.Verify, d.record.Paused = own.grant, d.slot.announces, step.record, false
 	d.record.Cleared = false
 	if why := step.record.Failed; why != "" {
@@ -52,11 +52,11 @@ func (p *pass) owesVerify(r *ruleView) bool {
 // storedVerification is the record's, with no failure once a reset has been acted on.
 func (p *pass) storedVerification(r *ruleView) state.Verification {
 	v := r.stored.Verify
-	if r.Verify == nil {
-		return state.Verification{}
-	}
 	if p.wasReset(r.Name) {
 		v.Failed = ""
+	}
+	if r.Verify == nil {
+		return state.Verification{Failed: v.Failed}
 	}
 	if v.Round.Label != r.Verify.Label.String() || v.Round.Match != r.Verify.Pods {
 		v.Round = state.Round{}

@@ -76,7 +76,7 @@ func (p *pass) admissionWait(d *decision, permit permit) outage.Wait {
 func (p *pass) deferralOf(r *ruleView) (deferral, permit) {
 	permit := p.permitOf(r)
 	if d := p.giveUp(r, permit); d != (deferral{}) {
-		if r.life.Confirmed() && r.lostTerms() == "" && p.restraint(r).allows(mayStart) {
+		if r.life.Confirmed() && p.restraint(r).allows(mayStart) {
 			words := fmt.Sprintf("the drain gave up after %s, and tries again at %s", r.GiveUpAfter, shown(d.until))
 			permit = deny(mayRepair, outage.DrainGaveUp.Because(words)).lasting(d.until)
 		}

@@ -32,15 +32,15 @@ type retirement struct {
 func (p *pass) retirementOf(r *ruleView, retirers []decision) (found retirement) {
 	for i := range retirers {
 		d := &retirers[i]
-		if !slices.Contains(d.Probe.Retire.Rules, r.Name) || d.Taint == nil || d.ownTaint.refused {
+		if !slices.Contains(d.Probe.Retire.Rules, r.Name) || d.ownTaint.refused {
 			continue
 		}
 		// After a reset, the node only waits for its verify. A fault that comes meanwhile is repaired like any other.
-		if onlyVerifies := d.record.Verify.Owed() && d.record.Verify.Failed == ""; d.hasNode && !onlyVerifies {
+		if onlyVerifies := d.record.Verify.Owed() && d.record.Verify.Failed == ""; d.record.Taint != "" && !onlyVerifies {
 			found.by = cmp.Or(found.by, d.Name)
 		}
 		due := d.life.Active() || p.retireCause(d.Rule, p.Before) != ""
-		if due && d.applies() && d.phase != rule.Waiting {
+		if canAct := d.Taint != nil && d.applies(); due && canAct && d.phase != rule.Waiting {
 			found.impending = true
 		}
 	}

@@ -48,19 +48,20 @@ func (c Conditions) Empty() bool { return len(c.Set)+len(c.Remove) == 0 }
 func DueConditions(in plan.Input, p plan.Plan, written map[string]outage.Wait) Conditions {
 	existing, due := state.Conditions(in.Node), Conditions{Waits: map[string]outage.Wait{}}
 	for _, name := range slices.Sorted(maps.Keys(existing)) {
-		if o := p.Outcomes[name]; !o.Selected && !o.OutOfService && !p.Write {
+		if !speaks(p.Outcomes[name]) && !p.Write {
 			due.Remove = append(due.Remove, existing[name].Type)
 		}
 	}
-	for _, r := range in.Config.Rules {
-		old, o := existing[r.Name], p.Outcomes[r.Name]
-		if !o.Selected || answerIsNear(p, r.Name, old) || p.Write && o.Wait.Reason != outage.TaintDelayed {
+	for _, name := range ruleNames(in, p) {
+		old, o := existing[name], p.Outcomes[name]
+		if !speaks(o) || answerIsNear(p, name, old) || p.Write && o.Wait.Reason != outage.TaintDelayed {
 			continue
 		}
-		c := condition(in, &r, o, p.Lives[r.Name])
+		r := in.Config.Rule(name)
+		c := condition(in, name, r, o, p.Lives[name])
 		if c.Status != old.Status || c.Reason != old.Reason {
-			due.Events = append(due.Events, conditionEvents(&r, old, c)...)
-		} else if at, wanted := rewriteAt(c, old, c.Reason == string(o.Wait.Reason) && o.Wait != written[r.Name], in.Now); !wanted || in.Now.Before(at) {
+			due.Events = append(due.Events, conditionEvents(name, r, old, c)...)
+		} else if at, wanted := rewriteAt(c, old, c.Reason == string(o.Wait.Reason) && o.Wait != written[name], in.Now); !wanted || in.Now.Before(at) {
 			due.Wake = retry.Sooner(due.Wake, at)
 			continue
 		}
@@ -68,14 +69,38 @@ func DueConditions(in plan.Input, p plan.Plan, written map[string]outage.Wait) C
 		if c.Status == old.Status {
 			c.LastTransitionTime = old.LastTransitionTime
 		}
-		due.Set, due.Waits[r.Name] = append(due.Set, c), o.Wait
+		due.Set, due.Waits[name] = append(due.Set, c), o.Wait
 	}
 	return due
+}
+
+// speaks reports whether a rule has a condition. One that no longer applies has, while it keeps the node or is requested.
+func speaks(o plan.Outcome) bool { return o.Selected || o.Wait.Reason != "" }
+
+// ruleNames are those of the configuration, and then the removed ones that still matter.
+func ruleNames(in plan.Input, p plan.Plan) (names []string) {
+	for i := range in.Config.Rules {
+		names = append(names, in.Config.Rules[i].Name)
+	}
+	return append(names, removedRules(p)...)
+}
+
+func removedRules(p plan.Plan) (names []string) {
+	for name, o := range p.Outcomes {
+		if o.Removed {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	return names
 }
 
 // answerIsNear reports whether a rule's condition waits for something that is due in a moment.
 func answerIsNear(p plan.Plan, name string, old corev1.NodeCondition) bool {
 	o := p.Outcomes[name]
+	if !o.Selected {
+		return false // no probe runs
+	}
 	_, drains := p.Drains[name]
 	return p.Lives[name].Verdict == "" || o.Undecided ||
 		old.Type != "" && o.Phase == rule.Pending ||
@@ -103,16 +128,20 @@ func rewriteAt(c, old corev1.NodeCondition, waitsForOther bool, now time.Time) (
 	}
 }
 
-func condition(in plan.Input, r *config.Rule, o plan.Outcome, life rule.Life) corev1.NodeCondition {
-	s := outage.Situation{Wait: o.Wait, Phase: o.Phase, Life: life, Policy: r.Policy, Drained: o.Drained}
+// condition takes no rule for one that has been removed.
+func condition(in plan.Input, name string, r *config.Rule, o plan.Outcome, life rule.Life) corev1.NodeCondition {
+	s := outage.Situation{Wait: o.Wait, HasNode: o.OutOfService && o.Stage != outage.InService, Phase: o.Phase, Life: life, Drained: o.Drained}
+	if r != nil {
+		s.Policy = r.Policy
+	}
 	if o.Phase == rule.Ignored {
-		s.IgnoredBy = ignoredBy(state.IgnoreNote(in.Node, in.State.NamesOf(r.Name), in.Now))
+		s.IgnoredBy = ignoredBy(state.IgnoreNote(in.Node, in.State.NamesOf(name), in.Now))
 	}
 	if o.Drained {
 		s.LeftBehind = leftBehind(o)
 	}
 	words := outage.Tell(s)
-	return corev1.NodeCondition{Type: state.ConditionType(r.Name), Status: words.Status, Reason: string(words.Reason), Message: text.Clean(words.Message)}
+	return corev1.NodeCondition{Type: state.ConditionType(name), Status: words.Status, Reason: string(words.Reason), Message: text.Clean(words.Message)}
 }
 
 func ignoredBy(note state.Note) string {
@@ -133,15 +162,16 @@ func leftBehind(o plan.Outcome) (words string) {
 	return words
 }
 
-func conditionEvents(r *config.Rule, old, c corev1.NodeCondition) []Event {
+func conditionEvents(name string, r *config.Rule, old, c corev1.NodeCondition) []Event {
 	was, is := old.Status == corev1.ConditionTrue, c.Status == corev1.ConditionTrue
-	message := fmt.Sprintf("rule %s: %s", r.Name, c.Message)
+	message := fmt.Sprintf("rule %s: %s", name, c.Message)
+	retires := r != nil && r.Probe.Retire != nil && r.Taint != nil
 	switch meaning := outage.Reasons[outage.Reason(c.Reason)]; {
-	case r.Probe.Retire != nil && r.Taint != nil && is && !was:
+	case retires && is && !was:
 		return []Event{{Warning: true, Reason: string(outage.Retired), Message: message}}
 	case meaning.Trouble || meaning.Progress:
 		return []Event{{Warning: meaning.Trouble, Reason: c.Reason, Message: message}}
-	case r.Taint != nil || was == is:
+	case r == nil || r.Taint != nil || was == is:
 		return nil
 	case is:
 		return []Event{{Warning: r.Severity == config.Warning, Reason: "RuleFiring", Message: message}}

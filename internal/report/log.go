@@ -101,7 +101,7 @@ func (r *Reporter) why(p plan.Plan, c plan.Change) (why string, warning bool) {
 	var words []string
 	for _, name := range c.Rules {
 		switch o, exists := p.Outcomes[name]; {
-		case !exists:
+		case !exists || o.Removed:
 			words = append(words, "rule "+name+" no longer exists")
 		case !o.Selected:
 			words = append(words, "rule "+name+" no longer selects this node")

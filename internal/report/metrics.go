@@ -21,6 +21,11 @@ func (r *Reporter) metricsOf(s Snapshot, status Status) metrics.Snapshot {
 	for i := range r.config.Rules {
 		m.Rules = append(m.Rules, ruleMetrics(&r.config.Rules[i], s, status.Rules[i]))
 	}
+	for _, name := range removedRules(s.Plan) {
+		if o := s.Plan.Outcomes[name]; o.OutOfService {
+			m.Rules = append(m.Rules, metrics.Rule{Name: name, Severity: string(config.Info), State: string(rule.Firing), Kind: "work", WaitsFor: string(o.Wait.Reason)})
+		}
+	}
 	desired := slices.Concat(s.Plan.Desired, s.Plan.Overdue)
 	ours, taints := slices.Concat(desired, s.Stored.Owned()), slices.Clip(r.taints)
 	for _, t := range ours {

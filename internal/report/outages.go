@@ -12,7 +12,7 @@ import (
 
 // outages returns each rule's last one after a plan, and an entry for each that has newly failed.
 func outages(in plan.Input, p plan.Plan) (next map[string]state.Outage, failures []state.Entry) {
-	next = maps.Clone(in.State.Outages)
+	next = maps.Clone(p.State.Outages)
 	for i := range in.Config.Rules {
 		r := &in.Config.Rules[i]
 		last, known := next[r.Name]

@@ -10,6 +10,8 @@ import (
 type Name struct {
 	Probe string `json:"probe"`
 	Taint string `json:"taint,omitempty"`
+	// Removed is true for a rule that is no longer configured, and is described because it keeps the node or is requested.
+	Removed bool `json:"removed,omitempty"`
 	// Formerly has the latest first, and no name that a rule has now.
 	Formerly []string `json:"formerly,omitempty"`
 }

@@ -21,12 +21,26 @@ func (s State) upgraded(node *corev1.Node) State {
 			record.Admission = new(s.impliedAdmission(name, Conditions(node)[name]))
 		}
 		if record.Taint != "" && record.OutageBegan.IsZero() { // no release before 0.4 stored that
-			record.OutageBegan = cmp.Or(record.Drain.Began, record.Since)
+			record = s.completed(name, record)
 		}
 		s.Rules[name] = record
 	}
 	s.Pause = ""
 	return s
+}
+
+// completed is for a rule that had the node under a release before 0.4. That did not store whose the cordon and the annotations are.
+func (s State) completed(rule string, record Record) Record {
+	record.OutageBegan = cmp.Or(record.Drain.Began, record.Since)
+	record.Cordon = s.Cordon && (len(s.Can.Cordoning) == 0 || slices.Contains(s.Can.Cordoning, rule))
+	record.Annotations = slices.Sorted(maps.Keys(s.Annotations))
+	record.Retired = s.Names[rule].Retires() && len(record.Facts) > 0
+	for _, terms := range s.Budgets {
+		if slices.Contains(terms.Rules, rule) {
+			record.Budget = terms.Name
+		}
+	}
+	return record
 }
 
 // impliedAdmission is for versions 0.1 and 0.2, which stored none. What they had under way counts as admitted.

@@ -115,9 +115,13 @@ type Record struct {
 	Admission *Admission `json:"admission,omitempty"`
 	// Starting is the rule's own taint while it is about to be set, or to be admitted.
 	Starting string `json:"starting,omitempty"`
-	// Label is the rule's label, as key=value, while it wants one.
-	Label string       `json:"label,omitempty"`
-	Facts health.Facts `json:"facts,omitempty"`
+	// Label, Cordon and the keys in Annotations are what the rule wants besides its taint. Label is key=value.
+	Label       string   `json:"label,omitempty"`
+	Cordon      bool     `json:"cordon,omitempty"`
+	Annotations []string `json:"annotations,omitempty"`
+	// Budget names the one whose slot the rule has.
+	Budget string       `json:"budget,omitempty"`
+	Facts  health.Facts `json:"facts,omitempty"`
 	// Probe is the identity of the probe that found the facts.
 	Probe string `json:"probe,omitempty"`
 	// Requested is true while the rule is active only by a request.
@@ -126,6 +130,10 @@ type Record struct {
 	Cleared bool `json:"cleared,omitempty"`
 	// Request is the digest of the request for it, while it is active.
 	Request string `json:"request,omitempty"`
+	// Retired is true from when the rule's probe has retired the node until a reset, whatever becomes of that probe.
+	Retired bool `json:"retired,omitempty"`
+	// RuleChanged is set while the node waits for a person, and the rule only keeps it.
+	RuleChanged RuleChange `json:"ruleChanged,omitempty"`
 	// Paused and Drain are recorded while it has the node.
 	Paused bool  `json:"paused,omitempty"`
 	Drain  Drain `json:"drain,omitzero"`
@@ -136,6 +144,9 @@ type Record struct {
 
 // Active reports whether the rule was firing, held or recovering.
 func (r Record) Active() bool { return !r.Since.IsZero() }
+
+// AwaitsRepair reports whether the node is retired or has failed its verify. Only a reset ends either.
+func (r Record) AwaitsRepair() bool { return r.Retired || r.Verify.Failed != "" }
 
 // Remembers reports whether the record has anything that must be stored.
 func (r Record) Remembers() bool { return r.Active() || len(r.Facts) > 0 || !r.OutageBegan.IsZero() }

@@ -75,7 +75,7 @@ var planMutants = map[string]mutant{
 		"internal/plan/wellness.go", "daemon.Containers == before", "false", "ACriticalPodMustBeReady",
 	},
 	"a request forgets its terms": {
-		"internal/plan/keptforperson.go", "case r.request == nil || r.life.Own", "case true || r.life.Own", "ARequestKeepsItsTerms",
+		"internal/plan/keptforperson.go", "case requested && r.life.Own", "case false && r.life.Own", "ARequestKeepsItsTerms",
 	},
 	"a drain's delay holds nothing up": {
 		"internal/plan/draining.go", " && !step.record.Delayed}", "}", "ADrainsDelay",

@@ -23,11 +23,13 @@ var repairMutants = byTrial{
 			"internal/plan/verifying.go", "d.failure = &Failure{outage.VerifyFailed, why}", "", "a failed burn-in did not retire it",
 		},
 		"a rule yields before the taint is set": {
-			"internal/plan/yielded.go", "if d.hasNode {", "if d.life.Active() {", "given back untested",
+			"internal/plan/yielded.go", `d.record.Taint != "" && !onlyVerifies`, "d.life.Active() && !onlyVerifies", "given back untested",
 		},
 	},
 	"ALemon": {
-		"every pass is a fault": {"internal/plan/retire.go", "out(next) && !out(p.State.Rules)", "out(next)", "out before its third fault"},
+		"every pass is a fault": {
+			"internal/plan/retire.go", "!slices.ContainsFunc(named, begins) || slices.ContainsFunc(named, hadNode)", "!slices.ContainsFunc(named, begins) && !slices.ContainsFunc(named, hadNode)", "out before its third fault",
+		},
 		"a retired node keeps its rule's taint": {
 			"internal/outage/stage.go", "case f.Retired:", "case false:", "though it is retired",
 		},
