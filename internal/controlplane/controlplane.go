@@ -12,7 +12,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/taintd/taintd/internal/outage"
-	"github.com/taintd/taintd/internal/state"
 	"github.com/taintd/taintd/internal/text"
 )
 
@@ -35,73 +34,76 @@ type Store interface {
 }
 
 // Guard is how many such Nodes may be out at once.
-type Guard struct{ MaxNodes int }
+type Guard struct {
+	MaxNodes int
+	// ByName is true if a person has asked for the reboot of this very node, which uses the guard already. That
+	// is the way out where sick nodes wait for each other: the node may go while no peer is rebooting or down.
+	ByName bool
+}
+
+// peer is another control-plane Node.
+type peer struct {
+	name string
+	outage.Account
+}
 
 // Busy returns why a node may not be admitted now, or "". As in any census, that node
 // has announced its start. So of two that ask at once, at least one sees the other.
 func (g Guard) Busy(ctx context.Context, store Store, self string) (string, error) {
-	return g.count(ctx, store, self, taken)
+	peers, err := readPeers(ctx, store, self)
+	if err != nil {
+		return "", err
+	}
+	return g.judge(peers, taken, down), nil
 }
 
-// BusyForReboot is the last check of a node that is admitted. It counts only the others that are down or going down.
+// BusyForReboot is the last check of a node that is admitted.
 func (g Guard) BusyForReboot(ctx context.Context, store Store, self string) (string, error) {
-	return g.count(ctx, store, self, down)
+	peers, err := readPeers(ctx, store, self)
+	if err != nil {
+		return "", err
+	}
+	return g.judge(peers, lost, down), nil
 }
 
-// count lists once for each label, side by side, since no selector can say "or".
-func (g Guard) count(ctx context.Context, store Store, self string, uses func(outage.Account) string) (string, error) {
-	users, failures := make([][]string, len(labels)), make([]error, len(labels))
+// judge counts the peers for which counts has a reason. For a reboot by name, it is enough that away has none.
+func (g Guard) judge(peers []peer, counts, away func(outage.Account) string) string {
+	if g.MaxNodes == 0 {
+		return "controlPlane.maxNodes is 0"
+	}
+	all := named(peers, counts)
+	if len(all) < g.MaxNodes || g.ByName && len(named(peers, away)) == 0 {
+		return ""
+	}
+	return fmt.Sprintf("the control plane may lose %s at a time, and has lost %s", text.Count(g.MaxNodes, "node"), text.Some(all))
+}
+
+func named(peers []peer, counts func(outage.Account) string) (names []string) {
+	last := ""
+	for _, p := range peers {
+		if why := counts(p.Account); why != "" && p.name != last {
+			names, last = append(names, p.name+" ("+why+")"), p.name
+		}
+	}
+	return names
+}
+
+// readPeers lists once for each label, side by side, since no selector can say "or".
+func readPeers(ctx context.Context, store Store, self string) ([]peer, error) {
+	found, failures := make([][]peer, len(labels)), make([]error, len(labels))
 	var lists sync.WaitGroup
 	for i, key := range labels {
 		lists.Go(func() {
 			failures[i] = store.EachNode(ctx, key, func(node *corev1.Node) {
-				if why := use(node, uses); why != "" && node.Name != self {
-					users[i] = append(users[i], node.Name+" ("+why+")")
+				if node.Name != self {
+					found[i] = append(found[i], peer{node.Name, outage.ReadAccount(node)})
 				}
 			})
 		})
 	}
 	lists.Wait()
-	all := slices.Compact(slices.Sorted(slices.Values(slices.Concat(users...))))
-	if err := cmp.Or(failures...); err != nil || len(all) < g.MaxNodes {
-		return "", err
-	}
-	if g.MaxNodes == 0 {
-		return "controlPlane.maxNodes is 0", nil
-	}
-	return fmt.Sprintf("the control plane may lose %s at a time, and has lost %s", text.Count(g.MaxNodes, "node"), text.Some(all)), nil
-}
-
-func use(node *corev1.Node, uses func(outage.Account) string) string {
-	account := outage.ReadAccount(node)
-	if account.Unreadable {
-		return "its state is unreadable"
-	}
-	return uses(account)
-}
-
-func down(a outage.Account) string {
-	if a.Rebooting {
-		return "rebooting"
-	}
-	return a.Lost()
-}
-
-func taken(a outage.Account) string {
-	if why := down(a); why != "" {
-		return why
-	}
-	if u, found := a.Find(takesTheGuard); found {
-		return "rule " + u.Rule
-	}
-	return ""
-}
-
-func takesTheGuard(u outage.Use) bool {
-	if u.IsStarting() {
-		return u.Drains
-	}
-	a := u.Admission
-	budgetedDrain := a.Has(state.ActBudget) && a.Has(state.ActDrain)
-	return !a.Idle && (a.Has(state.ActReboot) || budgetedDrain)
+	// A Node with two of the labels is read twice, perhaps in two versions. Both count, under its one name.
+	peers := slices.Concat(found...)
+	slices.SortStableFunc(peers, func(a, b peer) int { return cmp.Compare(a.name, b.name) })
+	return peers, cmp.Or(failures...)
 }

@@ -98,6 +98,9 @@ func (m Maintenance) put(node *corev1.Node, now time.Time) (state.Request, error
 	}
 	s, _ := state.Of(node) // check has read it
 	request := state.Request{Note: m.Note, From: m.From, Drains: slices.Contains(s.Can.Draining, m.Rule), Budgeted: slices.Contains(s.Can.Budgeted, m.Rule)}
+	if request.Scope = state.Named; m.Wide {
+		request.Scope = state.Wide
+	}
 	if m.Reboot {
 		request.Reboot = new(presentBoot(node))
 	}

@@ -188,6 +188,7 @@ func (s *Status) add(node *corev1.Node) state.State {
 		if stored.Begun(name, r, time.Now()) {
 			list = &s.Requests
 		}
+		r.Scope = "" // it is no part of this format
 		*list = append(*list, Request{Node: node.Name, Rule: name, Note: r.Note, Reboot: r.Reboot != nil, From: r.From})
 	}
 	if since, down := downSince(node); down {

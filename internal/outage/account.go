@@ -37,6 +37,12 @@ type Use struct {
 	Admission state.Admission
 	// Drains and Cordons say what the rule does, as the Node's agent has it.
 	Drains, Cordons bool
+	// WasDrained is true from the admission to a drain until the node has settled, and Rebooted once it has booted in that time.
+	WasDrained, Rebooted bool
+	// OwesVerify is true while the node has yet to be proved, and AwaitsRepair if it has failed that, or is retired.
+	OwesVerify, AwaitsRepair bool
+	// SetAside is true if a person keeps pods off the node by this rule.
+	SetAside bool
 }
 
 // UseKind is how far a Use has come.
@@ -61,42 +67,47 @@ func AccountOf(node *corev1.Node, s *state.State) Account {
 		HasState: true, Down: !state.Ready(node), Cordoned: node.Spec.Unschedulable, CordonedByHand: s.CordonedByHand(node),
 		Rebooting: s.Reboot.Boot != "" && !s.Reboot.Refused, RebootRefused: s.Reboot.Boot != "" && s.Reboot.Refused,
 	}
-	add := func(rule string, kind UseKind, taints ...corev1.Taint) {
-		for _, t := range taints {
-			use := Use{
-				Rule: rule, Taint: t, Kind: kind, OnNode: taint.Occupied(node.Spec.Taints, t),
-				Drains: slices.Contains(s.Can.Draining, rule), Cordons: slices.Contains(s.Can.Cordoning, rule),
-			}
-			if kind == Allowed {
-				use.Admission = s.AdmissionOf(rule)
-			}
-			a.Uses = append(a.Uses, use)
+	use := func(rule string, kind UseKind, t corev1.Taint) Use {
+		return Use{
+			Rule: rule, Taint: t, Kind: kind, OnNode: taint.Occupied(node.Spec.Taints, t),
+			Drains: slices.Contains(s.Can.Draining, rule), Cordons: slices.Contains(s.Can.Cordoning, rule),
 		}
 	}
 	for _, rule := range slices.Sorted(maps.Keys(s.Rules)) {
 		record := s.Rules[rule]
-		add(rule, About, record.Announced()...)
-		add(rule, Allowed, record.Granted()...)
+		for _, t := range record.Announced() {
+			a.Uses = append(a.Uses, use(rule, About, t))
+		}
+		for _, t := range record.Granted() {
+			u := use(rule, Allowed, t)
+			u.Admission, u.Rebooted, u.OwesVerify, u.AwaitsRepair = s.AdmissionOf(rule), record.Rebooted, record.Verify.Owed(), record.AwaitsRepair()
+			u.WasDrained, u.SetAside = u.Admission.Has(state.ActDrain) || u.Admission.Lapsed, record.SetAside && keepsPodsOff(t)
+			a.Uses = append(a.Uses, u)
+		}
 	}
 	for _, owned := range s.Taints {
-		if owned.Effect == corev1.TaintEffectPreferNoSchedule || !taint.Contains(node.Spec.Taints, owned.Core()) {
+		if !keepsPodsOff(owned.Core()) || !taint.Contains(node.Spec.Taints, owned.Core()) {
 			continue
 		}
 		for _, rule := range owned.Rules {
 			if !taint.Occupied(s.Rules[rule].Granted(), owned.Core()) {
-				add(rule, Besides, owned.Core())
+				a.Uses = append(a.Uses, use(rule, Besides, owned.Core()))
 			}
 		}
 	}
 	for _, settle := range s.Settles {
-		kind := WillSettle
-		if settle.IsJudged() {
-			kind = Unsettled
+		for _, t := range settle.Taints() {
+			u := use(settle.Rule, WillSettle, t)
+			if u.WasDrained = settle.Drained; settle.IsJudged() {
+				u.Kind = Unsettled
+			}
+			a.Uses = append(a.Uses, u)
 		}
-		add(settle.Rule, kind, settle.Taints()...)
 	}
 	return a
 }
+
+func keepsPodsOff(t corev1.Taint) bool { return t.Effect != corev1.TaintEffectPreferNoSchedule }
 
 // ReadAccount is AccountOf for a Node whose state has not been read. Without a state, taintd has done nothing there.
 func ReadAccount(node *corev1.Node) Account {

@@ -8,7 +8,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/taintd/taintd/internal/controlplane"
-	"github.com/taintd/taintd/internal/outage"
 	"github.com/taintd/taintd/internal/state"
 	"github.com/taintd/taintd/internal/text"
 )
@@ -48,23 +47,18 @@ func (r *ruleView) needsGuard(a admission) bool {
 	return r.guard != noGuard && (!a.allows(state.ActDrain) || !a.allows(state.ActReboot))
 }
 
-// withIdleness lets a node that is back from its last attempt give the guard to the next. Or one
-// broken node would keep all others from their cure. With new attempts, it asks for the guard again.
-func (p *pass) withIdleness(r *ruleView) admission {
-	a := r.admission
-	if r.guard == noGuard {
-		return a
+// guard is as this node meets it, or nil unless the node is of the control plane.
+func (p *pass) guard() *controlplane.Guard {
+	if !controlplane.Has(p.Node) {
+		return nil
 	}
-	back := r.reboots && r.request == nil && p.reboot.host == outage.Up
-	spent := back && p.attemptsOf(r, p.reboot, r.stored.Drain.Began).spent()
-	switch {
-	case spent && a.Has(state.ActReboot) && !r.stored.Drain.Done.IsZero():
-		a.Idle = true
-	case !spent && a.Idle:
-		a.Admission = a.Without(state.ActReboot)
-		a.missing = p.missingActs(r, a.Admission)
+	guard := p.Config.ControlPlane.Guard
+	for _, request := range p.requests {
+		if request.Reboot != nil && request.Scope == state.Named {
+			guard.ByName = controlplane.Occupies(p.account)
+		}
 	}
-	return a
+	return &guard
 }
 
 // controlPlaneNotBack is what a control-plane node that has rebooted and is Ready still waits for, or "".

@@ -7,6 +7,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/taintd/taintd/internal/controlplane"
+	"github.com/taintd/taintd/internal/outage"
 	"github.com/taintd/taintd/internal/pods"
 	"github.com/taintd/taintd/internal/state"
 )
@@ -78,17 +80,17 @@ func TestAControlPlaneNodeIsBackOnceItsEtcdIs(t *testing.T) {
 	})
 }
 
-func TestAControlPlaneNodeThatWaitsForAPersonGivesTheGuardBack(t *testing.T) {
+func TestAControlPlaneNodeThatItsRebootsHaveNotHelpedKeepsTheGuard(t *testing.T) {
 	const out = "xid:NoSchedule slot "
 	again := all(boots(), ready(true), rests)
-	s := play(t, under("", nightRules), []scene{{do: all(controlPlane, fires("xid"), rests, again, again), want: out + "reboots=2 xid/RebootDidNotHelp", stage: "xid drained"}})
-	if !s.State.AdmissionOf("xid").Idle {
-		t.Errorf("it still uses the guard: %s", s.State.Encode())
+	occupies := func(s *script) {
+		if !controlplane.Occupies(outage.AccountOf(s.Node, &s.State)) {
+			s.Errorf("it has given the guard back: %s", s.State.Encode())
+		}
 	}
-	if all(busy(true), annotate(state.ResetAnnotation, "1"), rests)(s); s.State.AdmissionOf("xid").Has(state.ActReboot) {
-		t.Errorf("after a reset it has the guard without asking: %s", s.State.Encode())
-	}
-	if all(busy(false), rests)(s); s.reboots != 3 || s.State.AdmissionOf("xid").Idle {
-		t.Errorf("it goes on as %q, with %s", s.picture(), s.State.Encode())
-	}
+	play(t, under("", nightRules), []scene{
+		{do: all(controlPlane, fires("xid"), rests, again, again, occupies), want: out + "reboots=2 xid/RebootDidNotHelp", stage: "xid drained"},
+		{do: all(busy(true), annotate(state.ResetAnnotation, "1")), want: out + "reboots=2 xid/ControlPlaneBusy", stage: "xid drained"},
+		{do: all(busy(false), waits(10*time.Second)), want: out + "reboots=3 xid/Rebooting", stage: "xid rebooting"},
+	})
 }

@@ -57,6 +57,7 @@ func (p *pass) decide(r *ruleView, sofar nodeReboot) decision {
 	d.record.Retired = p.staysRetired(r.Name) || r.retires() && r.Taint != nil
 	d = p.byStage(d, sofar)
 	d.record.OutageBegan, d.release = p.followOutage(&d)
+	d.record.SetAside, d.record.Rebooted = p.setsAside(&d), p.hasRebooted(d.Name) && d.record.Taint != ""
 	return d
 }
 

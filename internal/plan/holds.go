@@ -1,6 +1,8 @@
 package plan
 
 import (
+	"slices"
+
 	"github.com/taintd/taintd/internal/outage"
 	"github.com/taintd/taintd/pkg/health"
 )
@@ -38,4 +40,27 @@ func (p *pass) personsHold() permit {
 		return untilReported
 	}
 	return allowed
+}
+
+// setsAside reports whether a person has the node by a rule. A probe that has yet to speak, or cannot tell, changes nothing.
+func (p *pass) setsAside(d *decision) bool {
+	switch {
+	case d.record.Taint == "":
+		return false
+	case d.request != nil && d.request.Reboot == nil:
+		return true
+	case d.life.Own == health.OK || !d.Holds():
+		return false
+	default:
+		return d.life.Own == health.Firing || d.stored.SetAside
+	}
+}
+
+// personHasTheNode reports whether a rule by which a person has set the node aside keeps pods off it.
+func (p *pass) personHasTheNode() bool {
+	holds, _ := p.holds()
+	return slices.ContainsFunc(holds, func(h outage.Hold) bool {
+		certain := h.Kind == outage.ByRequest || h.Kind == outage.AtTheHost
+		return certain && p.account.Has(func(u outage.Use) bool { return u.Rule == h.Rule && u.SetAside && u.OnNode })
+	})
 }

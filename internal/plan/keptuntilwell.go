@@ -12,7 +12,7 @@ import (
 // The budget says what is not well. If the rule fires again, it needs a new admission.
 func (p *pass) keptUntilWell(d decision) decision {
 	d = p.keep(d)
-	d.record.Admission, d.record.Paused, d.record.Cleared = &state.Admission{}, false, !d.life.Active()
+	d.record.Admission, d.record.Paused, d.record.Cleared = p.State.AdmissionOf(d.Name).Lapse(), false, !d.life.Active()
 	d.record.Drain = state.Drain{Policy: d.stored.Drain.Policy, Done: d.stored.Drain.Done}
 	var deferred outage.Wait
 	if d.life.Active() {

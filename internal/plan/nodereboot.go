@@ -4,7 +4,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/taintd/taintd/internal/controlplane"
 	"github.com/taintd/taintd/internal/outage"
 	"github.com/taintd/taintd/internal/reboot"
 	"github.com/taintd/taintd/internal/state"
@@ -169,9 +168,7 @@ func (p *pass) withUpkeep(r nodeReboot) nodeReboot {
 	// A pod's status may be left from the boot before, for a moment after its Node's is new.
 	reported := p.ReadySince.Add(podsReport)
 	r.order.Ledger, r.order.Node, r.order.KeepsRooms = p.ledger(r), p.Node.UID, r.under.Boot != "" || p.Now.Before(reported)
-	if controlplane.Has(p.Node) {
-		r.order.Guard = &p.Config.ControlPlane.Guard
-	}
+	r.order.Guard = p.guard()
 	if p.State.Can.Rebooter {
 		r.wake = p.upcoming(r.wake, reported)
 	}
@@ -188,4 +185,16 @@ func (p *pass) ledger(r nodeReboot) *reboot.Ledger {
 	default:
 		return &reboot.Ledger{Node: p.Node.UID, Attempts: r.attempts}
 	}
+}
+
+// hasBooted reports whether the host has since the last write, whoever asked for that.
+func (p *pass) hasBooted() bool {
+	newBoot := p.State.Boot != "" && p.Boot != "" && p.State.Boot != p.Boot
+	return newBoot || p.State.Reboot.Over(p.Boot)
+}
+
+// hasRebooted reports whether the host has while the rule had the node.
+func (p *pass) hasRebooted(rule string) bool {
+	record := p.State.Rules[rule]
+	return record.Taint != "" && (record.Rebooted || p.hasBooted())
 }

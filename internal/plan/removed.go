@@ -39,6 +39,8 @@ func (p *pass) removedRule(name string) wants {
 	if p.wasReset(name) {
 		record.Verify.Failed, record.Facts = "", nil
 	}
+	request, requested := p.requests[name]
+	record.SetAside, record.Rebooted = requested && request.Reboot == nil, p.hasRebooted(name)
 	if forPerson {
 		record.RuleChanged = state.Removed
 	}

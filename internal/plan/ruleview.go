@@ -56,7 +56,6 @@ func (p *pass) view(c *config.Rule, retirers []decision) *ruleView {
 		r.admission = p.admissionOf(r)
 	}
 	r.started = p.hasStarted(r)
-	r.admission = p.withIdleness(r)
 	r.retirement = p.retirementOf(r, retirers)
 	r.deferral, r.permit = p.deferralOf(r)
 	return r

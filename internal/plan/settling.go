@@ -45,8 +45,7 @@ func (p *pass) findRecoveries() (all []recovery) {
 
 // afterReboot notes the rules of a budget that have had the node through a reboot, whoever asked for that.
 func (p *pass) afterReboot(b *config.Budget, s state.Settle) state.Settle {
-	newBoot := p.State.Boot != "" && p.Boot != "" && p.State.Boot != p.Boot
-	if !newBoot && !p.State.Reboot.Over(p.Boot) {
+	if !p.hasBooted() {
 		return s
 	}
 	s.Rebooted = slices.DeleteFunc(slices.Clone(b.Rules), func(name string) bool {
@@ -145,6 +144,7 @@ func (p *pass) nextSettle(r recovery, rules []decision, next outage.Account) (s 
 			s = beginSettle(b, rules)
 		}
 		s.Since = time.Time{}
+		s.Drained = s.Drained || anyOf(b, rules, func(d *decision) bool { return d.hasNode && d.admission.Has(state.ActDrain) })
 		return withDaemons(s, b, rules), time.Time{}
 	case s.Rule == "" || anyOf(b, rules, hasYielded):
 		return state.Settle{}, time.Time{}

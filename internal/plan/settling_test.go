@@ -61,7 +61,7 @@ func TestAWindowThatClosesGivesPlannedWorksNodeBack(t *testing.T) {
 	play(t, under(saturdayNight, slow+maintenanceRule), []scene{
 		{after: time.Hour, do: all(guardedPod, fires("patch"), rests, request("patch", false)), want: blocked, stage: "patch draining"},
 		{after: 2 * time.Hour, want: blocked, stage: "patch draining"},
-		{do: all(fires("maintenance"), stopRequest), want: "maintenance:NoSchedule " + patching + "pods=1 maintenance/DrainBlocked patch/DrainBlocked", stage: "maintenance draining, patch draining"},
+		{do: all(fires("maintenance"), stopRequest), want: "maintenance:NoSchedule patch:PreferNoSchedule pods=1 maintenance/DrainBlocked patch/RebootBlocked", stage: "maintenance draining, patch waiting"},
 	})
 }
 

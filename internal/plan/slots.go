@@ -140,7 +140,7 @@ func (p *pass) census(b *config.Budget, n need) []slot.Census {
 	}
 	census := slot.Census{Budget: b.Budget, Gated: n.gated, AsksGates: n.gated && len(b.HoldWhile) > 0}
 	if n.guarded {
-		census.Guard = &p.Config.ControlPlane.Guard
+		census.Guard = p.guard()
 	}
 	if b.Starts(p.account) {
 		census.StartID = p.State.StartID

@@ -31,7 +31,7 @@ func (p *pass) verifying(d decision) decision {
 	d.record.Cleared = false
 	if why := step.record.Failed; why != "" {
 		d.failure = &Failure{outage.VerifyFailed, why}
-		d.record.Admission = &state.Admission{} // so it does not keep the control plane's room while it waits for a person
+		d.record.Admission = p.State.AdmissionOf(d.Name).Lapse() // a fault that comes later passes the gates again
 	}
 	return d
 }

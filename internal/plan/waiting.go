@@ -82,19 +82,31 @@ func (p *pass) deferralOf(r *ruleView) (deferral, permit) {
 		}
 		return d, permit
 	}
-	if permit.allows(mayStart) && p.missedWindow(r) {
+	switch {
+	case !permit.allows(mayStart) || !r.isPlannedReboot() || !r.granted():
+		return deferral{}, permit
+	case p.leavesToPerson(r):
+		return deferral{begins: true}, p.personsHold()
+	case p.missedWindow(r):
 		return deferral{begins: true}, p.window(r.Budget)
+	default:
+		return deferral{}, permit
 	}
-	return deferral{}, permit
+}
+
+// leavesToPerson reports whether planned work gives up its slot, since a person's rule has the node.
+// Once it has rebooted the node it does not, or to park a sick node would let a bad patch go on.
+func (p *pass) leavesToPerson(r *ruleView) bool {
+	return !p.hasRebooted(r.Name) && p.reboot.under.Boot == "" && p.personHasTheNode()
 }
 
 // isPlannedReboot is true for a rule such as a patch, while nobody has asked for it by hand.
 func (r *ruleView) isPlannedReboot() bool { return r.reboots && r.request == nil && !r.Probe.Fault }
 
-// missedWindow reports whether planned work has the node, and could now reboot it only in a later window.
+// missedWindow reports whether planned work that has the node could now reboot it only in a later window.
 func (p *pass) missedWindow(r *ruleView) bool {
 	switch {
-	case !r.isPlannedReboot() || !r.granted() || r.admission.incomplete():
+	case r.admission.incomplete():
 		return false
 	case p.window(r.Budget).allows(mayStart) || p.reboot.host != outage.Up:
 		return false

@@ -27,9 +27,12 @@ var Acts = []Act{ActBudget, ActNoSchedule, ActDrain, ActNoExecute, ActReboot}
 type Admission struct {
 	At   time.Time `json:"at,omitzero"`
 	Acts []Act     `json:"acts,omitempty"`
-	// Idle is true on a control-plane node that is back from its last attempt, and only waits for a person.
-	Idle bool `json:"idle,omitempty"`
+	// Lapsed is true if the rule was admitted to a drain, and would need a new admission to go on with it.
+	Lapsed bool `json:"lapsed,omitempty"`
 }
+
+// Lapse is for a rule that keeps the node after its work has ended. Nothing new may rest on its admission.
+func (a Admission) Lapse() *Admission { return &Admission{Lapsed: a.Lapsed || a.Has(ActDrain)} }
 
 // Has reports whether an act is allowed.
 func (a Admission) Has(act Act) bool { return slices.Contains(a.Acts, act) }

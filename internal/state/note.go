@@ -14,7 +14,7 @@ type Note struct {
 	Reason string    `json:"reason"`
 	// Until is when a pause or an override ends by itself, or zero.
 	Until time.Time `json:"until,omitzero"`
-	// Scope is how an override's nodes were chosen, or "" if that is not known.
+	// Scope is how the nodes of an override or a request were chosen, or "" if that is not known.
 	Scope Scope `json:"scope,omitempty"`
 	// Identity is a paused rule's, for a Node that joins after the rule was renamed.
 	Identity string `json:"identity,omitempty"`

@@ -20,10 +20,16 @@ func (s State) upgraded(node *corev1.Node) State {
 		if record.Admission == nil && len(record.Granted()) > 0 {
 			record.Admission = new(s.impliedAdmission(name, Conditions(node)[name]))
 		}
-		if record.Taint != "" && record.OutageBegan.IsZero() { // no release before 0.4 stored that
+		if record.Admission != nil && record.OutageBegan.IsZero() { // no release before 0.4 stored that
 			record = s.completed(name, record)
 		}
 		s.Rules[name] = record
+	}
+	if s.Pause != "" { // 0.2 and 0.3 knew of a drain only that it had looked
+		s.Settles = slices.Clone(s.Settles)
+		for i, settle := range s.Settles {
+			s.Settles[i].Drained = settle.Listed || slices.Contains(s.Can.Draining, settle.Rule)
+		}
 	}
 	s.Pause = ""
 	return s
@@ -35,6 +41,11 @@ func (s State) completed(rule string, record Record) Record {
 	record.Cordon = s.Cordon && (len(s.Can.Cordoning) == 0 || slices.Contains(s.Can.Cordoning, rule))
 	record.Annotations = slices.Sorted(maps.Keys(s.Annotations))
 	record.Retired = s.Names[rule].Retires() && len(record.Facts) > 0
+	record.SetAside = record.Requested && !record.Admission.Has(ActReboot) || !record.Requested && slices.Contains(s.Can.Holding, rule)
+	record.Rebooted = slices.ContainsFunc(s.Attempts, func(a Attempt) bool { return a.Boot != s.Boot && !a.At.Before(record.OutageBegan) })
+	if len(record.Admission.Acts) == 0 && !record.Drain.Done.IsZero() {
+		record.Admission = &Admission{Lapsed: true}
+	}
 	for _, terms := range s.Budgets {
 		if slices.Contains(terms.Rules, rule) {
 			record.Budget = terms.Name

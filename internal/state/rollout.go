@@ -114,6 +114,8 @@ type Settle struct {
 	// pod's containers. Listed is true once a drain has looked.
 	Daemons map[string]string `json:"daemons,omitempty"`
 	Listed  bool              `json:"listed,omitempty"`
+	// Drained is true once a rule of the budget has been admitted to a drain.
+	Drained bool `json:"drained,omitempty"`
 	// Rebooted are the rules that had the node through a reboot, until it is first well. Their taints stay.
 	Rebooted []string `json:"rebooted,omitempty"`
 	// Owed is true once the node has rebooted or been given back. From then on only settling frees the slot.

@@ -130,6 +130,10 @@ type Record struct {
 	Cleared bool `json:"cleared,omitempty"`
 	// Request is the digest of the request for it, while it is active.
 	Request string `json:"request,omitempty"`
+	// SetAside is true while a person has the node by this rule: at the host, or by a request that asks for no reboot.
+	SetAside bool `json:"setAside,omitempty"`
+	// Rebooted is true once the host has booted while the rule had the node.
+	Rebooted bool `json:"rebooted,omitempty"`
 	// Retired is true from when the rule's probe has retired the node until a reset, whatever becomes of that probe.
 	Retired bool `json:"retired,omitempty"`
 	// RuleChanged is set while the node waits for a person, and the rule only keeps it.

@@ -36,7 +36,7 @@ var nightMutants = byTrial{
 			"internal/plan/drained.go", "p.couldReboot(), p.window(d.Budget), ", "p.couldReboot(), ", "reboots outside the window",
 		},
 		"a closed window keeps the node": {
-			"internal/plan/waiting.go", "permit.allows(mayStart) && p.missedWindow(r)", "false", "has not given its node back",
+			"internal/plan/waiting.go", "case p.missedWindow(r):", "case false:", "has not given its node back",
 		},
 	},
 	"AClosedGate": {
@@ -158,7 +158,7 @@ var nightMutants = byTrial{
 			"internal/slot/census.go", "count.Free && c.Guard != nil {", "false {", "dead control-plane node|the control plane has lost",
 		},
 		"the guard overlooks a node that is admitted": {
-			"internal/controlplane/controlplane.go", "return !a.Idle && (", "return false && (", "together with another control-plane node|beside one that drains",
+			"internal/controlplane/counting.go", "bool { return u.WasDrained })", "bool { return false })", "together with another control-plane node|beside one that drains",
 		},
 		"a control-plane reboot is not judged again": {
 			"internal/reboot/driver.go", `err == nil && busy != ""`, `err == nil && busy == "never"`, "the control plane has lost",

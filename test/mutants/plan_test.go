@@ -6,7 +6,7 @@ var planMutants = map[string]mutant{
 		"internal/plan/decide.go", "outage.StageOf(p.factsOf(r))", "outage.InService", "TestANodeDrainsRebootsAndReturns",
 	},
 	"only our own reboot keeps a node out": {
-		"internal/plan/settling.go", "p.State.Boot != p.Boot", "false", "TestAnyRebootKeepsADrainedNodeOutUntilItIsWell",
+		"internal/plan/nodereboot.go", "p.State.Boot != p.Boot", "false", "TestAnyRebootKeepsADrainedNodeOutUntilItIsWell",
 	},
 	"a request stays behind in a rename": {
 		"internal/state/requests.go", "found && !has {", "found && !has && false {", "ARequestFollowsARename",
@@ -82,9 +82,6 @@ var planMutants = map[string]mutant{
 	},
 	"a control-plane node is back before its etcd": {
 		"internal/plan/returning.go", "return p.controlPlaneNotBack()", `return ""`, "IsBackOnceItsEtcdIs",
-	},
-	"a broken control-plane node keeps the guard": {
-		"internal/plan/controlplane.go", "a.Idle = true", "", "GivesTheGuardBack",
 	},
 	"a scheduled request begins at once": {
 		"internal/state/requests.go", "return !now.Before(r.From) ||", "return true ||", "AScheduledRequestIsNoHold",
