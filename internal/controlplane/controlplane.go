@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -57,13 +58,29 @@ func (g Guard) Busy(ctx context.Context, store Store, self string) (string, erro
 	return g.judge(peers, taken, down), nil
 }
 
-// BusyForReboot is the last check of a node that is admitted.
-func (g Guard) BusyForReboot(ctx context.Context, store Store, self string) (string, error) {
+// Answer is that of a last check.
+type Answer struct {
+	// Busy is why the node may not reboot now, or "".
+	Busy string
+	// GoesFirst is true if it would be "" without the peers that have announced their reboots later.
+	GoesFirst bool
+}
+
+// BusyForReboot is the last check of a node that is admitted. intent is when that node has stored that it is about to reboot,
+// or zero for a first look. Of two that do so at once, at least one sees the other. The later then withdraws, and names break a tie.
+func (g Guard) BusyForReboot(ctx context.Context, store Store, self string, intent time.Time) (Answer, error) {
 	peers, err := readPeers(ctx, store, self)
 	if err != nil {
-		return "", err
+		return Answer{}, err
 	}
-	return g.judge(peers, lost, down), nil
+	answer := Answer{Busy: g.judge(peers, orAboutToReboot(lost), orAboutToReboot(down))}
+	for i, p := range peers {
+		if later := cmp.Or(p.RebootIntent.Compare(intent), cmp.Compare(p.name, self)) > 0; later {
+			peers[i].RebootIntent = time.Time{}
+		}
+	}
+	answer.GoesFirst = !intent.IsZero() && g.judge(peers, orAboutToReboot(lost), orAboutToReboot(down)) == ""
+	return answer, nil
 }
 
 // judge counts the peers for which counts has a reason. For a reboot by name, it is enough that away has none.

@@ -52,6 +52,17 @@ func taken(a outage.Account) string {
 	return cmp.Or(occupies(a), first(a, func(u outage.Use) bool { return u.IsStarting() && u.Drains }))
 }
 
+// orAboutToReboot adds the nodes that have announced a reboot.
+func orAboutToReboot(counts func(outage.Account) string) func(outage.Account) string {
+	return func(a outage.Account) string {
+		why := counts(a)
+		if why == "" && !a.RebootIntent.IsZero() {
+			return "about to reboot"
+		}
+		return why
+	}
+}
+
 func first(a outage.Account, matches func(outage.Use) bool) string {
 	if u, found := a.Find(matches); found {
 		return "rule " + u.Rule

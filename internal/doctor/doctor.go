@@ -78,7 +78,7 @@ var checks = []struct {
 	steps []step
 }{
 	{"cluster", []step{exam.version, exam.namespace, exam.quotas, exam.policies}},
-	{"agents", []step{exam.agentPods}},
+	{"agents", []step{exam.agentPods, exam.leftLeases}},
 	{"selectors", []step{exam.selectors}},
 	{"budgets", []step{exam.limits, exam.gates}},
 	{"drains", []step{exam.drains}},

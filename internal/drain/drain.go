@@ -1,13 +1,17 @@
 package drain
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
 	"net/http"
+	"slices"
 	"time"
 
+	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/taintd/taintd/internal/cluster"
 	"github.com/taintd/taintd/internal/pods"
@@ -21,6 +25,7 @@ type Store interface {
 	AwaitPod(ctx context.Context, node, version string, wanted func(*corev1.Pod) bool) error
 	MayWatchPods(ctx context.Context, node, version string) error
 	Evict(ctx context.Context, pod pods.Ref) error
+	ListLeases(ctx context.Context, selector string) ([]coordinationv1.Lease, error)
 	DisruptionBudgets(ctx context.Context, namespace string) ([]policyv1.PodDisruptionBudget, error)
 }
 
@@ -153,8 +158,9 @@ func (d *drainer) evictAll(ctx context.Context, left []pods.Ref) {
 	next, moved := time.Now().Add(d.poll.Next()), false
 	progress := Progress{Remaining: len(left)}
 	if d.Evict {
-		moved = d.evictor.run(ctx, d.evictor.due(pods.Evictable(left)), next)
-		progress.Blocked, progress.Awaited = d.obstacles(left)
+		due, reserved := d.withoutReserved(ctx, d.evictor.due(pods.Evictable(left)))
+		moved = d.evictor.run(ctx, due, next)
+		progress.Blocked, progress.Awaited = d.obstacles(left, reserved)
 	}
 	d.tell(progress)
 	if !moved {
@@ -162,7 +168,22 @@ func (d *drainer) evictAll(ctx context.Context, left []pods.Ref) {
 	}
 }
 
-func (d *drainer) obstacles(left []pods.Ref) (blocked, awaited []pods.Ref) {
+// withoutReserved leaves out the pods that have to wait for another node's reboot, and returns why each does. If that cannot be told, all wait.
+func (d *drainer) withoutReserved(ctx context.Context, due []pods.Ref) (free []pods.Ref, reserved map[types.UID]string) {
+	if len(due) == 0 {
+		return nil, nil
+	}
+	reserved, err := Reserved(ctx, d.store, d.node)
+	if err != nil {
+		reserved = map[types.UID]string{}
+		for _, pod := range due {
+			reserved[pod.UID] = text.Clean("cannot tell whether a reboot uses the room of its disruption budget: " + err.Error())
+		}
+	}
+	return slices.DeleteFunc(due, func(pod pods.Ref) bool { return reserved[pod.UID] != "" }), reserved
+}
+
+func (d *drainer) obstacles(left []pods.Ref, reserved map[types.UID]string) (blocked, awaited []pods.Ref) {
 	for _, pod := range left {
 		switch pod.Disposition {
 		case pods.Awaited:
@@ -170,7 +191,7 @@ func (d *drainer) obstacles(left []pods.Ref) (blocked, awaited []pods.Ref) {
 		case pods.Stranded:
 			blocked = append(blocked, pod)
 		case pods.Evicted:
-			if pod.Why = d.evictor.blocking(pod); pod.Why != "" {
+			if pod.Why = cmp.Or(reserved[pod.UID], d.evictor.blocking(pod)); pod.Why != "" {
 				blocked = append(blocked, pod)
 			}
 		}

@@ -25,7 +25,9 @@ func on(nodes int, event string) []string {
 }
 
 // unlimited has no budget, so only the guard and the rooms hold its nodes back.
-const unlimited = "rules: [{name: xid, gpu: {}, taint: x=y:NoSchedule, drain: true, reboot: true}]"
+const unlimited = `rules:
+- {name: xid, gpu: {}, taint: x=y:NoSchedule, drain: true, reboot: true}
+- {name: disk, disk: {}, taint: d=y:NoSchedule, drain: true}`
 
 func races(nodes int) map[string]race {
 	drained := func(admitted int) []string {
@@ -41,6 +43,9 @@ func races(nodes int) map[string]race {
 			model.Setup{Example: "fleet", Nodes: nodes, ControlPlane: 1}, blocked, append(on(nodes-1, "maintenance fires"), fmt.Sprintf("n%d: xid fires", nodes)),
 		},
 		"a last check for one room": {model.Setup{Rules: unlimited, Nodes: nodes, Room: 1}, drained(nodes), on(nodes, "the pod may go")},
+		"a last check beside a drain": {
+			model.Setup{Rules: unlimited, Nodes: nodes, Room: 1}, drained(nodes - 1), append(on(nodes-1, "the pod may go"), fmt.Sprintf("n%d: disk fires", nodes)),
+		},
 		"a last check after a peer has died": {
 			model.Setup{Rules: unlimited, Nodes: nodes + 1, ControlPlane: nodes},
 			append(drained(nodes), fmt.Sprintf("n%d: it dies", nodes+1)), on(nodes, "the pod may go"),

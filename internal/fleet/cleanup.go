@@ -15,6 +15,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/taintd/taintd/internal/cluster"
+	"github.com/taintd/taintd/internal/drain"
 	"github.com/taintd/taintd/internal/outage"
 	"github.com/taintd/taintd/internal/pause"
 	"github.com/taintd/taintd/internal/pods"
@@ -54,7 +55,7 @@ func (c Cleanup) Run(ctx context.Context) error {
 		return err
 	}
 	var leases []coordinationv1.Lease
-	for _, label := range []string{slot.GroupLabel, reboot.LedgerLabel, reboot.RoomLabel} {
+	for _, label := range []string{slot.GroupLabel, reboot.LedgerLabel, drain.RoomLabel} {
 		found, err := c.Client.ListLeases(ctx, label)
 		if err != nil {
 			return err
@@ -161,7 +162,7 @@ func purpose(lease *coordinationv1.Lease) string {
 	switch {
 	case lease.Labels[reboot.LedgerLabel] != "":
 		return "count of reboots"
-	case lease.Labels[reboot.RoomLabel] != "":
+	case lease.Labels[drain.RoomLabel] != "":
 		return "room of a disruption budget"
 	case lease.Labels[slot.BudgetLabel] != "":
 		return "slot of budget " + slot.PoolOf(lease).Budget

@@ -37,8 +37,10 @@ type agent struct {
 	recheck []string
 	written map[string]outage.Wait
 	drains  map[string]drainRun
-	watches podwatch.Orders
-	pods    podwatch.View
+	// triedStorage is when a drain last went for the pod of Setup.Room.
+	triedStorage time.Time
+	watches      podwatch.Orders
+	pods         podwatch.View
 
 	slots   *slot.Keeper
 	reboots reboot.Driver

@@ -118,10 +118,15 @@ func (a api) DeleteLease(_ context.Context, name string, uid types.UID) error {
 }
 
 func (a api) EachPod(_ context.Context, node string, _ cluster.Freshness, each func(*corev1.Pod)) (version string, err error) {
-	for _, pod := range a.node().w.node(node).pods() {
+	kind := read
+	if node == a.node().name {
+		kind = ownRead
+	}
+	got := a.node().call(kind, func() answer { return answer{pods: a.node().w.node(node).pods()} })
+	for _, pod := range got.pods {
 		each(pod)
 	}
-	return "", nil
+	return "", got.err
 }
 
 var errNoWatch = errors.New("the model has no watch on pods")
@@ -131,8 +136,8 @@ func (api) MayWatchPods(context.Context, string, string) error                  
 
 // Evict is the dry run of a reboot's last check.
 func (a api) Evict(context.Context, pods.Ref) error {
-	if a.node().w.spareRoom() > 0 {
-		return nil
+	if got := a.readRoom(); got.err != nil || got.room > 0 {
+		return got.err
 	}
 	refusal := apierrors.NewTooManyRequests("cannot evict the pod", 0)
 	refusal.ErrStatus.Details.Causes = []metav1.StatusCause{{Type: policyv1.DisruptionBudgetCause, Message: "the budget has no room"}}
@@ -142,15 +147,20 @@ func (a api) Evict(context.Context, pods.Ref) error {
 func (a api) DisruptionBudgets(context.Context, string) ([]policyv1.PodDisruptionBudget, error) {
 	budget := policyv1.PodDisruptionBudget{ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: "storage"}}
 	budget.Spec.Selector = &metav1.LabelSelector{MatchLabels: map[string]string{"app": "storage"}}
-	budget.Status.DisruptionsAllowed = int32(a.node().w.spareRoom())
-	return []policyv1.PodDisruptionBudget{budget}, nil
+	got := a.readRoom()
+	budget.Status.DisruptionsAllowed = int32(got.room)
+	return []policyv1.PodDisruptionBudget{budget}, got.err
+}
+
+func (a api) readRoom() answer {
+	return a.node().call(read, func() answer { return answer{room: a.node().w.spareRoom()} })
 }
 
 // spareRoom is what the disruption budget says. It knows of a reboot only once the Node is not Ready.
 func (w *World) spareRoom() int {
 	room := w.Setup.Room
 	for _, n := range w.nodes {
-		if !state.Ready(n.object) {
+		if !state.Ready(n.object) || n.storageEvicted {
 			room--
 		}
 	}

@@ -18,7 +18,7 @@ type access int
 const (
 	read access = iota
 	write
-	// ownRead and ownWrite are of Leases that no other node looks at.
+	// ownRead and ownWrite are of objects that no other node changes or looks at.
 	ownRead
 	ownWrite
 )
@@ -58,7 +58,10 @@ func (t *turn) take(kind access) bool {
 type answer struct {
 	nodes  []*corev1.Node
 	leases []coordinationv1.Lease
-	err    error
+	pods   []*corev1.Pod
+	// room is what the disruption budget has.
+	room int
+	err  error
 }
 
 // job is a worker's, from its start until its agent has taken the result.

@@ -126,6 +126,11 @@ func (w *World) takeAWayOut() (taken bool) {
 
 func (n *node) takeWayOut(id string) (taken bool) {
 	c, o := n.condition(id), n.agent.outcomes[n.w.rules.nameOf(id)]
+	if record := n.stored().Rules[n.w.rules.nameOf(id)]; record.Retired && record.Taint != "" {
+		n.cure() // its alert says to repair it, whatever its drain waits for
+		reset(admin)(n, "")
+		return true
+	}
 	switch outage.Reason(c.Reason) {
 	case outage.Paused:
 		n.w.pause = nil
@@ -183,11 +188,15 @@ func (n *node) endHolds() (ended bool) {
 	return ended
 }
 
-// breakControlPlaneTie is for control-plane nodes that are all out, and wait for each other: a person reboots one by name.
+// breakControlPlaneTie is for control-plane nodes that are all out, and wait for each other: a person ends the work on one, or reboots it by name.
 func (w *World) breakControlPlaneTie() (taken bool) {
 	for _, n := range w.nodes {
 		for _, id := range w.Draining() {
-			if n.condition(id).Reason == string(outage.ControlPlaneBusy) && n.usesGuard() && !n.laws.requests[id].reboot {
+			switch {
+			case n.condition(id).Reason != string(outage.ControlPlaneBusy) || !n.usesGuard():
+			case !n.agent.outcomes[w.rules.nameOf(id)].Reboots:
+				return n.endCause(id, false)
+			case !n.laws.requests[id].reboot:
 				start(admin, true, 0)(n, id)
 				return true
 			}

@@ -98,7 +98,7 @@ func (n *node) override(c caller, id string) fleet.Override {
 func reset(c caller) func(*node, string) {
 	return func(n *node, id string) {
 		n.command(c, func(object *corev1.Node, _ state.Note) error {
-			_, changed, err := fleet.Reset{Rule: n.w.rules.nameOf(id)}.RunOn(object, n.w.Now)
+			_, changed, err := fleet.Reset{Rule: n.w.rules.nameOf(id), Wide: c.wide, Force: c.force}.RunOn(object, n.w.Now)
 			n.noteReset(id, c, changed)
 			return err
 		})

@@ -30,7 +30,7 @@ func (w *World) Fingerprint() uint64 {
 
 func (n *node) addTo(f *fingerprint) {
 	f.text(strings.Join(n.picture(), ""))
-	f.flags(n.refuses, n.workload.present, n.workload.blocked, n.burnIn.uid != "", n.burnIn.passed, n.burnIn.failed, n.agent != nil)
+	f.flags(n.refuses, n.workload.present, n.workload.blocked, n.burnIn.uid != "", n.burnIn.passed, n.burnIn.failed, n.storageEvicted, n.agent != nil)
 	f.value(reflect.ValueOf(n.truth))
 	f.value(reflect.ValueOf(n.laws))
 	f.value(reflect.ValueOf(n.object.Labels))
@@ -62,7 +62,7 @@ func (w *World) CallsFingerprint() uint64 {
 		f.value(reflect.ValueOf(slots.Counts))
 		f.flags(slots.Listed, len(slots.Full) > 0, slices.ContainsFunc(slots.Slots, func(s slot.Slot) bool { return s.After == n.object.ResourceVersion }))
 		f.value(reflect.ValueOf(reboots))
-		f.text(fmt.Sprint(len(slots.Slots), len(n.agent.jobs), len(n.agent.drains)))
+		f.text(fmt.Sprint(len(slots.Slots), len(n.agent.jobs), len(n.agent.drains), n.agent.triedStorage.Equal(w.Now)))
 		for _, j := range n.agent.jobs {
 			for _, got := range j.answers {
 				f.text(got.String())
@@ -73,7 +73,7 @@ func (w *World) CallsFingerprint() uint64 {
 }
 
 func (a answer) String() string {
-	words := []string{fmt.Sprint(a.err != nil)}
+	words := []string{fmt.Sprint(a.err != nil, a.room, len(a.pods))}
 	for _, lease := range a.leases {
 		words = append(words, *lease.Spec.HolderIdentity)
 	}

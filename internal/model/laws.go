@@ -3,12 +3,13 @@ package model
 import (
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/taintd/taintd/internal/config"
+	"github.com/taintd/taintd/internal/drain"
 	"github.com/taintd/taintd/internal/outage"
 	"github.com/taintd/taintd/internal/plan"
-	"github.com/taintd/taintd/internal/reboot"
 	"github.com/taintd/taintd/internal/rule"
 	"github.com/taintd/taintd/internal/state"
 	"github.com/taintd/taintd/pkg/health"
@@ -49,10 +50,10 @@ func (n *node) checkReboot() {
 	case len(n.w.pause) > 0 || n.isSetAside():
 		n.w.fail("it reboots under a pause, or while a person has set it aside")
 	case n.goingDown:
-	case n.w.Setup.Room > 0 && n.peers((*node).isDown) >= n.w.Setup.Room:
-		n.w.fail("law 4: it reboots beyond the room of a disruption budget")
 	case n.exceedsGuard((*node).isLostAtTheLastCheck):
 		n.w.fail("law 4: it reboots while the control plane has lost all that it may")
+	case n.hasStorage():
+		n.checkRoom("reboots")
 	}
 }
 
@@ -163,7 +164,7 @@ func (n *node) checkReason(id string) {
 	_, waits := n.laws.waits[id]
 	changed := r == nil || r.Taint == nil || !n.selected(id)
 	switch {
-	case n.stored().Reboot.Boot != "":
+	case n.stored().Reboot.Boot != "" || n.agent.lives[n.w.rules.nameOf(id)].Phase == rule.Pending:
 	case changed && (waits || n.isRequested(id)) && reason != outage.RuleChanged:
 		n.w.fail("law 2: a person's rule has changed, and the reason is not RuleChanged")
 	case changed || r.Reboot == nil || reason != outage.RebootDidNotHelp && reason != outage.RebootLimit:
@@ -178,7 +179,9 @@ func (n *node) checkStage(id string) {
 	if o.Progress == nil {
 		return
 	}
-	empty := !n.workload.present && !n.stored().Rules[n.w.rules.nameOf(id)].Drain.Delayed
+	record := n.stored().Rules[n.w.rules.nameOf(id)]
+	hasPod := n.workload.present || n.hasStorage() && !strings.HasPrefix(record.Taint, toleratedKey+"=")
+	empty := !hasPod && !record.Drain.Delayed
 	switch stage := o.Shown; {
 	case stage == outage.Draining && empty:
 		n.w.fail("law 1: a node that is empty has the stage draining")
@@ -338,6 +341,12 @@ func (n *node) checkPlannedWork(id string) {
 
 // Law 4: announce, then look. checkReboot has the rest of it.
 
+func (n *node) checkRoom(act string) {
+	if n.peers(func(peer *node) bool { return peer.isDown() || peer.storageEvicted }) >= n.w.Setup.Room {
+		n.w.fail("law 4: it " + act + " beyond the room of a disruption budget")
+	}
+}
+
 func (n *node) checkRooms() {
 	const podsReport = 15 * time.Second
 	under := n.stored().Reboot
@@ -345,7 +354,7 @@ func (n *node) checkRooms() {
 		return
 	}
 	for _, lease := range n.w.leases {
-		if lease.Labels[reboot.RoomLabel] != "" && *lease.Spec.HolderIdentity == n.name {
+		if lease.Labels[drain.RoomLabel] != "" && *lease.Spec.HolderIdentity == n.name {
 			n.w.fail("law 4: it keeps its room in a disruption budget, though it does not go")
 		}
 	}

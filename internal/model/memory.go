@@ -94,9 +94,8 @@ func (n *node) noteBoot() {
 }
 
 func (n *node) noteRequest(id string, c caller, r state.Request) {
-	if !r.From.IsZero() && c.meansIt() {
-		n.endWait(id, wait{requested: true})
-	}
+	// A new request accepts the rule as it is now.
+	n.endWait(id, wait{requested: true})
 	n.laws.named = n.laws.named || r.Reboot != nil && !c.wide
 	set(&n.laws.requests, id, request{by: c.name, reboot: r.Reboot != nil, from: r.From})
 }

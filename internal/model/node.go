@@ -28,6 +28,8 @@ type node struct {
 	host
 	workload workload
 	burnIn   burnIn
+	// storageEvicted is true while the pod of Setup.Room has been.
+	storageEvicted bool
 	// agent is nil until the first event on this node.
 	agent *agent
 	laws  memory
@@ -167,7 +169,7 @@ func hard(t corev1.Taint) bool { return t.Effect != corev1.TaintEffectPreferNoSc
 // followNode is what the scheduler and the controllers do about a new version of the Node.
 func (n *node) followNode() {
 	if !n.keepsPodsOff() {
-		n.workload.present = true
+		n.workload.present, n.storageEvicted = true, false
 	}
 	if slices.ContainsFunc(n.object.Spec.Taints, func(t corev1.Taint) bool { return t.Effect == corev1.TaintEffectNoExecute }) {
 		n.workload.present = false
@@ -179,24 +181,29 @@ func (n *node) followNode() {
 	}
 }
 
+const toleratedKey = "x"
+
+func (n *node) hasStorage() bool { return n.w.Setup.Room > 0 && !n.storageEvicted }
+
 // pods are the node's, as the API server has them.
 func (n *node) pods() (all []*corev1.Pod) {
-	add := func(app, owner string) {
+	add := func(app string) *corev1.Pod {
 		pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{
 			Namespace: "default", Name: app + "-" + n.name, UID: types.UID(app + "-" + n.name), Labels: map[string]string{"app": app},
-			OwnerReferences: []metav1.OwnerReference{{Kind: owner, Name: app, Controller: new(true)}},
+			OwnerReferences: []metav1.OwnerReference{{Kind: "ReplicaSet", Name: app, Controller: new(true)}},
 		}}
 		pod.Spec.NodeName = n.name
 		if state.Ready(n.object) {
 			pod.Status.Conditions = []corev1.PodCondition{{Type: corev1.PodReady, Status: corev1.ConditionTrue}}
 		}
 		all = append(all, pod)
+		return pod
 	}
 	if n.workload.present {
-		add("web", "ReplicaSet")
+		add("web")
 	}
-	if n.w.Setup.Room > 0 {
-		add("storage", "DaemonSet")
+	if n.hasStorage() {
+		add("storage").Spec.Tolerations = []corev1.Toleration{{Key: toleratedKey, Operator: corev1.TolerationOpExists}}
 	}
 	return all
 }

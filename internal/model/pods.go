@@ -1,6 +1,7 @@
 package model
 
 import (
+	"context"
 	"maps"
 	"slices"
 
@@ -31,6 +32,8 @@ func (n *node) runDrains(orders map[string]drain.Order) (news bool) {
 
 func (n *node) drain(rule string, order drain.Order) drain.Progress {
 	switch {
+	case !n.workload.present && n.hasStorage() && order.Taint.Key != toleratedKey:
+		return n.drainStorage(order)
 	case !n.workload.present:
 		return drain.Progress{}
 	case !order.Evict:
@@ -40,8 +43,31 @@ func (n *node) drain(rule string, order drain.Order) drain.Progress {
 	default:
 		n.checkEviction(rule)
 		n.workload.present = false
-		return drain.Progress{}
+		return n.drain(rule, order)
 	}
+}
+
+// drainStorage makes a drain's two steps for a pod under a disruption budget: the real look at the rooms, and then the eviction.
+func (n *node) drainStorage(order drain.Order) drain.Progress {
+	if a := n.agent; order.Evict && !a.triedStorage.Equal(n.w.Now) {
+		server := api{n.w.family, n.index}
+		a.triedStorage = n.w.Now
+		a.jobs = append(a.jobs, job{run: func() func(*agent) {
+			if reserved, err := drain.Reserved(context.Background(), server, server.node().name); err == nil && len(reserved) == 0 {
+				server.node().call(write, server.node().evictStorage)
+			}
+			return func(*agent) {}
+		}})
+	}
+	return drain.Progress{Remaining: 1}
+}
+
+func (n *node) evictStorage() answer {
+	if n.w.spareRoom() > 0 {
+		n.checkRoom("evicts a pod")
+		n.storageEvicted = true
+	}
+	return answer{}
 }
 
 // runWatches reports whether a watch has anything new to tell. The node has no critical pod.

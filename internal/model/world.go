@@ -10,7 +10,6 @@ import (
 	"math/rand/v2"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
@@ -28,7 +27,7 @@ type Setup struct {
 	Nodes int
 	// ControlPlane is the guard's maxNodes, if the nodes are of the control plane. Those stand in a rack each, and workers share one.
 	ControlPlane int
-	// Room gives each node a pod that stays, under one disruption budget that may lose so many.
+	// Room gives each node a pod that tolerates the taint key x, under one disruption budget that may lose so many.
 	Room int
 }
 
@@ -41,7 +40,6 @@ type World struct {
 	Now   time.Time
 	// Broken is the first law that was, in words, or "".
 	Broken string
-	Known  []string
 
 	family *family
 	nodes  []*node
@@ -109,24 +107,8 @@ func (w *World) next() string {
 	return strconv.Itoa(w.serial)
 }
 
-// Unmended are the laws that the planner is known to break. A World notes those in Known, and goes on.
-var Unmended = []string{
-	"law 1: it counts one fault twice",
-	"law 1: it counts a fault while a request has the node",
-	"law 1: it says RebootDidNotHelp",
-	"law 1: it has no attempt left",
-	"law 2: ",
-	"law 3: it is admitted while the control plane",
-	"law 3: planned work keeps its slot",
-	"law 4: it reboots while the control plane",
-	"law 4: it keeps its room",
-	"it does not come back",
-}
-
 func (w *World) fail(why string) {
-	if slices.ContainsFunc(Unmended, func(known string) bool { return strings.HasPrefix(why, known) }) {
-		w.Known = append(slices.Clip(w.Known), why)
-	} else if w.Broken == "" {
+	if w.Broken == "" {
 		w.Broken = why
 	}
 }

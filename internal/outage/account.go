@@ -4,6 +4,7 @@ import (
 	"errors"
 	"maps"
 	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -22,6 +23,8 @@ type Account struct {
 	Cordoned, CordonedByHand bool
 	// Rebooting lasts from the attempt until the node is back. RebootRefused is true instead while the host says no.
 	Rebooting, RebootRefused bool
+	// RebootIntent is when a control-plane node has announced that it is about to reboot, or zero.
+	RebootIntent time.Time
 	// Uses are in the order of their rules' names, with those that settle last.
 	Uses []Use
 }
@@ -66,6 +69,7 @@ func AccountOf(node *corev1.Node, s *state.State) Account {
 	a := Account{
 		HasState: true, Down: !state.Ready(node), Cordoned: node.Spec.Unschedulable, CordonedByHand: s.CordonedByHand(node),
 		Rebooting: s.Reboot.Boot != "" && !s.Reboot.Refused, RebootRefused: s.Reboot.Boot != "" && s.Reboot.Refused,
+		RebootIntent: s.RebootIntent,
 	}
 	use := func(rule string, kind UseKind, t corev1.Taint) Use {
 		return Use{

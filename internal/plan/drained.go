@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/taintd/taintd/internal/controlplane"
 	"github.com/taintd/taintd/internal/outage"
 	"github.com/taintd/taintd/internal/reboot"
 	"github.com/taintd/taintd/internal/state"
@@ -54,16 +55,35 @@ func (p *pass) approachReboot(d *decision, sofar nodeReboot) (step rebootStep) {
 	_, paused := check.Pause.At(p.Now).Covers(d.Name, p.names)
 	current := check.Drain == order && p.Now.Before(check.At.Add(reboot.Fresh))
 	passed := current && check.Against == "" && !paused
+	intent, announced := p.rebootIntent(passed, paused)
 	fresh, stale := p.fresh(d.ruleView)
 	switch step.recheck = stale; {
 	case sofar.order.Step != reboot.Rest:
-	case fresh && passed:
-		step.order, step.attempt = reboot.Order{Step: reboot.Ask, Drain: order}, p.goingDown(d, sofar).Message
+	case fresh && passed && announced:
+		step.order, step.attempt = reboot.Order{Step: reboot.Ask, Drain: order, Intent: intent}, p.goingDown(d, sofar).Message
 	default:
-		step.order = reboot.Order{Step: reboot.RunPreflight, Drain: order}
+		step.order = reboot.Order{Step: reboot.RunPreflight, Drain: order, Intent: intent}
 	}
 	step.wait = p.rebootWait(d, sofar, step.attempt != "", paused)
 	return step
+}
+
+// rebootIntent is what a control-plane node stores before its last check, so that its peers' checks see it. A first look comes
+// before that, so a guard that is busy costs no write. announced is true if the latest check counts: it began after the intent was stored.
+func (p *pass) rebootIntent(checkPassed, paused bool) (intent time.Time, announced bool) {
+	stored, check := p.State.RebootIntent, &p.Reboot.Preflight
+	switch {
+	case !controlplane.Has(p.Node):
+		return time.Time{}, true
+	case stored.IsZero() && checkPassed:
+		return p.Now.UTC(), false
+	case stored.IsZero() || !check.Intent.Equal(stored):
+		return stored, false
+	case paused || check.Against != "" && !check.GoesFirst:
+		return time.Time{}, false // it withdraws
+	default:
+		return stored, true
+	}
 }
 
 // rebootWait is for a rule that may reboot now. asks is true if this plan orders the request.

@@ -167,18 +167,23 @@ func (p *pass) withStep(r nodeReboot, d *decision) nodeReboot {
 func (p *pass) withUpkeep(r nodeReboot) nodeReboot {
 	// A pod's status may be left from the boot before, for a moment after its Node's is new.
 	reported := p.ReadySince.Add(podsReport)
-	r.order.Ledger, r.order.Node, r.order.KeepsRooms = p.ledger(r), p.Node.UID, r.under.Boot != "" || p.Now.Before(reported)
-	r.order.Guard = p.guard()
-	if p.State.Can.Rebooter {
+	r.order.Ledger, r.order.Node, r.order.Guard = p.ledger(r), p.Node.UID, p.guard()
+	r.order.MayHaveRooms, r.order.KeepsRooms = p.everHadRebooter(), r.host != outage.Up || p.Now.Before(reported)
+	if r.order.GoingDown = r.host == outage.GoingDown; r.order.GoingDown && r.order.Step == reboot.Rest {
+		r.order.Intent = p.State.RebootIntent // it says no more than the attempt, so it is not worth a write
+	}
+	if r.order.MayHaveRooms {
 		r.wake = p.upcoming(r.wake, reported)
 	}
 	return r
 }
 
+func (p *pass) everHadRebooter() bool { return p.State.Can.Rebooter || p.State.Can.HadRebooter }
+
 // ledger has the attempts for as long as the node reboots.
 func (p *pass) ledger(r nodeReboot) *reboot.Ledger {
 	switch {
-	case !p.Config.Reboots():
+	case !p.Config.Reboots() && !p.everHadRebooter():
 		return nil
 	case r.under.Boot == "":
 		return &reboot.Ledger{}

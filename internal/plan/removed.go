@@ -16,13 +16,14 @@ func (p *pass) removedRules() (all []wants) {
 	names = slices.DeleteFunc(names, func(name string) bool { _, configured := p.names[name]; return configured })
 	slices.Sort(names)
 	for _, name := range slices.Compact(names) {
-		if w := p.removedRule(name); w.hasNode || w.wait.Reason != "" {
+		if w := p.removedRule(name); w.rule != "" {
 			all = append(all, w)
 		}
 	}
 	return all
 }
 
+// removedRule returns zero for a rule that no longer matters.
 func (p *pass) removedRule(name string) wants {
 	record, forPerson := p.State.Rules[name], p.waitsForPerson(name)
 	stage := outage.StageOf(outage.Facts{Host: p.reboot.host, HasDrained: record.Taint != "" && !record.Drain.Done.IsZero(), ForPerson: forPerson})
@@ -30,10 +31,14 @@ func (p *pass) removedRule(name string) wants {
 	if !stage.Keeps() {
 		_, requested := p.openRequests[name]
 		_, wasARule := p.State.Names[name]
-		if requested && wasARule && !p.ignored(name) {
+		switch {
+		case !requested || !wasARule:
+			return wants{}
+		case p.ignored(name):
+			return wants{rule: name, stage: stage}
+		default:
 			return wants{rule: name, stage: stage, wait: changed}
 		}
-		return wants{}
 	}
 	record.Starting, record.Verify.Round, record.Retired, record.RuleChanged = "", state.Round{}, p.staysRetired(name), ""
 	if p.wasReset(name) {

@@ -358,8 +358,8 @@ func (s *script) writeConditions() bool {
 
 func (s *script) stepReboot() bool {
 	switch order := s.last.Reboot; {
-	case order.Step == reboot.RunPreflight && !s.Reboot.Preflight.At.Equal(s.Now):
-		s.Reboot.Preflight = reboot.Preflight{Drain: order.Drain, At: s.Now, Pause: s.Pause.Set}
+	case order.Step == reboot.RunPreflight && (!s.Reboot.Preflight.At.Equal(s.Now) || !s.Reboot.Preflight.Intent.Equal(order.Intent)):
+		s.Reboot.Preflight = reboot.Preflight{Drain: order.Drain, Intent: order.Intent, At: s.Now, Pause: s.Pause.Set}
 		if order.Guard != nil && s.busy {
 			s.Reboot.Preflight.Against, s.Reboot.Preflight.Guarded = "another is down", true
 		}

@@ -11,9 +11,9 @@ import (
 	"github.com/taintd/taintd/internal/state"
 )
 
-// settling is for a rule that has given the node back, under a budget that keeps its slot. The rule wants nothing itself.
+// settling is for a rule that has given the node back, under a budget that keeps its slot. The rule itself wants no more than in service.
 // The slot, the annotations, the soft taint and the wait depend on all the budget's rules, so the rest of this file decides them.
-func (p *pass) settling(d decision) decision { return d }
+func (p *pass) settling(d decision) decision { return p.inService(d) }
 
 // recovery is where one budget that settles has the node, as a pass begins.
 type recovery struct {

@@ -15,7 +15,7 @@ func (p *pass) nextState(rules []decision, removed []wants, reboot nodeReboot, d
 	next.Version, next.Install, next.Node, next.Boot = state.Version, p.State.Install, p.Node.UID, p.Boot
 	next.Names = p.nextNames(removed)
 	next.Fence, next.History, next.Released, next.Reset = p.State.Fence, p.State.History, released, p.resetDone(next.Names)
-	next.Reboot, next.Attempts, next.Served = reboot.under, reboot.attempts, reboot.served
+	next.RebootIntent, next.Reboot, next.Attempts, next.Served = reboot.order.Intent, reboot.under, reboot.attempts, reboot.served
 	next.Boots, next.Outages, next.Leftovers = p.boots(), underPresentNames(next, p.State.Outages), p.leftovers()
 	next.Faults = p.nextFaults(next.Rules, removed)
 	next.StartID, next.Can = p.startID(rules), p.abilities()
@@ -47,6 +47,7 @@ func (p *pass) abilities() state.Abilities {
 	if p.Reboot.Known {
 		can.Rebooter = p.Reboot.Missing == ""
 	}
+	can.HadRebooter = !can.Rebooter && p.everHadRebooter()
 	for i := range p.Config.Rules {
 		r := &p.Config.Rules[i]
 		if r.Budget != nil {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
@@ -16,6 +17,14 @@ type Room struct {
 	Budget string
 	// Needed is how many healthy pods of the budget it stops, and Allowed how many may be stopped now.
 	Needed, Allowed int
+	// Evictable is true if a drain under another taint could evict pods like these. It is false for those of a DaemonSet.
+	Evictable bool
+}
+
+// NamespaceOf takes a Room's Budget.
+func NamespaceOf(budget string) string {
+	namespace, _, _ := strings.Cut(budget, "/")
+	return namespace
 }
 
 // Cover is what the disruption budgets make of one pod that a reboot would stop.
@@ -30,6 +39,10 @@ type Cover struct {
 func ForBudgets(pod *corev1.Pod) *corev1.Pod {
 	slim := &corev1.Pod{Status: corev1.PodStatus{Conditions: pod.Status.Conditions}}
 	slim.Namespace, slim.Name, slim.UID, slim.Labels, slim.DeletionTimestamp = pod.Namespace, pod.Name, pod.UID, pod.Labels, pod.DeletionTimestamp
+	slim.OwnerReferences = pod.OwnerReferences
+	if mirror(pod) {
+		slim.Annotations = map[string]string{corev1.MirrorPodAnnotationKey: ""}
+	}
 	return slim.DeepCopy()
 }
 
@@ -41,7 +54,7 @@ func CoverOf(pod *corev1.Pod, budgets []policyv1.PodDisruptionBudget) (c Cover) 
 	}
 	for _, b := range all {
 		condition := meta.FindStatusCondition(b.Status.Conditions, policyv1.DisruptionAllowedCondition)
-		switch room := (Room{Budget: b.Namespace + "/" + b.Name, Needed: 1}); {
+		switch room := (Room{Budget: b.Namespace + "/" + b.Name, Needed: 1, Evictable: !daemon(pod) && !mirror(pod)}); {
 		case condition != nil && condition.Reason == policyv1.SyncFailedReason:
 			c.Unjudged = fmt.Sprintf("the disruption budget %s, which says %s", room.Budget, condition.Reason)
 		case Ready(pod) && pod.DeletionTimestamp == nil:
@@ -60,6 +73,7 @@ func AddRooms(all, more []Room) []Room {
 		i, found := slices.BinarySearchFunc(all, room, func(a, b Room) int { return cmp.Compare(a.Budget, b.Budget) })
 		if found {
 			all[i].Needed += room.Needed
+			all[i].Evictable = all[i].Evictable || room.Evictable
 		} else {
 			all = slices.Insert(all, i, room)
 		}

@@ -1,17 +1,13 @@
 package reboot
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"sync"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/taintd/taintd/internal/drain"
-	"github.com/taintd/taintd/internal/pause"
 	"github.com/taintd/taintd/internal/retry"
 	"github.com/taintd/taintd/internal/state"
 )
@@ -31,6 +27,8 @@ type Driver struct {
 	ledgerRetry retry.Backoff
 	// rooms is from when to look for Leases of rooms to release, or zero if the node has none.
 	rooms time.Time
+	// suspectsRooms is true once rooms allows for those of an earlier process.
+	suspectsRooms bool
 }
 
 // NewDriver does no I/O. The writes of serverDryRun must be dry runs.
@@ -46,8 +44,6 @@ func (d *Driver) Attended(count state.RebooterCount, err error) {
 	d.view.Known, d.view.Missing, d.view.Rebooter = true, "", count
 	if err != nil {
 		d.view.Missing = err.Error()
-	} else if d.rooms.IsZero() {
-		d.rooms = d.now() // an earlier process may have left some
 	}
 }
 
@@ -55,6 +51,9 @@ func (d *Driver) Attended(count state.RebooterCount, err error) {
 func (d *Driver) Follow(o Order) {
 	if o.Step == Ask && !o.Attempt.Same(d.view.For) {
 		d.view.Asks = Asks{For: o.Attempt, Asked: d.view.Asked}
+	}
+	if o.MayHaveRooms && !d.suspectsRooms {
+		d.suspectsRooms, d.rooms = true, retry.Later(d.rooms, d.now()) // an earlier process may have left some
 	}
 }
 
@@ -69,6 +68,8 @@ type Done struct {
 	ledger    *storedLedger
 	// rooms replaces the Driver's, unless it is nil.
 	rooms *time.Time
+	// asked is true for a request to the rebooter.
+	asked bool
 	err   error
 }
 
@@ -78,6 +79,9 @@ func (d *Driver) Start(o Order, announcing bool, now time.Time) (job Job, wake t
 	last := d.view.Preflight
 	unused := d.view.Asked.Before(last.At)
 	lapsed := unused && last.Against == "" && last.Drain == o.Drain && !now.Before(last.At.Add(Fresh))
+	givesBack := !d.rooms.IsZero() && !now.Before(d.rooms) && !o.GoingDown
+	// The first look has found room, and the Node now has the intent.
+	announced := last.Against == "" && !o.Intent.IsZero() && !last.Intent.Equal(o.Intent)
 	switch {
 	case d.busy:
 	case o.Ledger != nil && (d.ledger == nil || !d.ledger.same(*o.Ledger)):
@@ -91,15 +95,14 @@ func (d *Driver) Start(o Order, announcing bool, now time.Time) (job Job, wake t
 		wake = last.At.Add(Fresh / 2)
 	case o.Step == Ask && unused:
 		d.view.Asked, d.view.Open, d.view.Lapses, d.view.LedgerError = now, true, 0, ""
-		job = func(ctx context.Context) Done { return d.ask(ctx, last) }
-	case now.Before(last.At.Add(again)) && !lapsed:
+		job = func(ctx context.Context) Done { return d.ask(ctx, last, givesBack) }
+	case now.Before(last.At.Add(again)) && !lapsed && !announced:
 		wake = last.At.Add(again)
 	default:
 		if lapsed {
 			d.view.Lapses++
 		}
-		hasRooms := !d.rooms.IsZero() && !now.Before(d.rooms)
-		job = func(ctx context.Context) Done { return d.preflight(ctx, o, hasRooms) }
+		job = func(ctx context.Context) Done { return d.preflight(ctx, o, givesBack) }
 	}
 	d.busy = d.busy || job != nil
 	return job, wake
@@ -135,46 +138,14 @@ func (d *Driver) giveRoomsBack(now time.Time) (job Job, wake time.Time) {
 }
 
 // ask has a deadline, since a process that was frozen just now must not ask on old grounds.
-func (d *Driver) ask(ctx context.Context, grounds Preflight) Done {
-	ctx, cancel := context.WithDeadline(ctx, grounds.At.Add(Fresh))
+// With givesBack, the rooms go back at once if the host says no.
+func (d *Driver) ask(ctx context.Context, grounds Preflight, givesBack bool) Done {
+	fresh, cancel := context.WithDeadline(ctx, grounds.At.Add(Fresh))
 	defer cancel()
-	return Done{err: d.rebooter.Reboot(ctx)}
-}
-
-// preflight reads the Node, the pause and the control plane last, since those are the likeliest to stop this at the last moment.
-func (d *Driver) preflight(ctx context.Context, o Order, hasRooms bool) (done Done) {
-	found, err := drain.CheckPods(ctx, d.serverDryRun, d.node, o.Drain)
-	switch {
-	case err != nil:
-	case found.Against != "" && hasRooms && d.releaseRooms(ctx) == nil:
+	done := Done{asked: true, err: d.rebooter.Reboot(fresh)}
+	if _, refused := errors.AsType[Refusal](done.err); refused && givesBack && d.releaseRooms(ctx) == nil {
 		done.rooms = &time.Time{}
-	case found.Against == "" && len(found.Rooms) > 0:
-		done.rooms = new(d.now())
-		if found.Against, err = d.takeRooms(ctx, o.Node, found.Rooms); err != nil {
-			*done.rooms = d.now().Add(latestWrite)
-		}
 	}
-	done.preflight = &Preflight{Drain: o.Drain, At: d.now(), Against: found.Against, PassedOver: found.PassedOver}
-	var object *corev1.ConfigMap
-	if err == nil {
-		var pauseErr, guardErr error
-		var busy string
-		var beside sync.WaitGroup
-		beside.Go(func() { object, pauseErr = d.store.GetConfigMap(ctx, pause.Name) })
-		if o.Guard != nil {
-			done.preflight.Statics = found.Statics
-			beside.Go(func() { busy, guardErr = o.Guard.BusyForReboot(ctx, d.store, d.node) })
-		}
-		done.Node, err = d.store.GetNode(ctx, d.node)
-		beside.Wait()
-		if err = cmp.Or(err, pauseErr, guardErr); err == nil && busy != "" {
-			done.preflight.Against, done.preflight.Guarded = busy, true
-		}
-	}
-	if err != nil {
-		done.Node, done.preflight.Against = nil, fmt.Sprint("cannot make sure that it is safe: ", err)
-	}
-	done.preflight.Pause = pause.Of(object)
 	return done
 }
 
@@ -187,7 +158,7 @@ func (d *Driver) Finish(done Done) {
 	switch {
 	case done.preflight != nil:
 		d.view.Preflight = *done.preflight
-	case done.rooms != nil:
+	case done.rooms != nil && !done.asked:
 	case done.ledger != nil && done.err != nil:
 		d.ledger, d.view.LedgerError = nil, done.err.Error()
 		d.ledgerRetry.Postpone(d.ledgerRetry.Next())

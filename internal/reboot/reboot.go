@@ -47,6 +47,8 @@ const (
 // Preflight is a consistent reading of all that may stand against a reboot.
 type Preflight struct {
 	Drain drain.Order
+	// Intent is the one that the Node had stored when the check began, or zero.
+	Intent time.Time
 	// At is from before the Node and the pause were read.
 	At    time.Time
 	Pause pause.Set
@@ -56,7 +58,9 @@ type Preflight struct {
 	PassedOver []string
 	// Guarded is true if Against is the control plane's word. Statics are for state.Reboot, on such a node.
 	Guarded bool
-	Statics map[string]string
+	// GoesFirst is true if only peers are in the way that have announced their reboots later, and so withdraw.
+	GoesFirst bool
+	Statics   map[string]string
 }
 
 // View is what the agent knows.
@@ -103,12 +107,16 @@ type Order struct {
 	Drain drain.Order
 	// Guard is nil unless the node is of the control plane.
 	Guard *controlplane.Guard
+	// Intent is when such a node has announced its reboot, or zero. Only a check from after that counts.
+	Intent time.Time
 	// Node owns the Leases of its rooms.
 	Node types.UID
-	// KeepsRooms is true until the pods that the reboot stops can be seen to be down, or are back.
-	KeepsRooms bool
+	// GoingDown is true while the host may be on its way down. KeepsRooms is true then, and until the pods that the reboot has stopped are back.
+	GoingDown, KeepsRooms bool
+	// MayHaveRooms is true for a node that has ever had a rebooter.
+	MayHaveRooms bool
 	// Attempt is the one to Ask for.
 	Attempt state.Attempt
-	// Ledger is what is to be stored before that. It is nil where no rule reboots.
+	// Ledger is what is to be stored before that. It is nil for a node that cannot have one.
 	Ledger *Ledger
 }

@@ -12,23 +12,16 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/taintd/taintd/internal/drain"
 	"github.com/taintd/taintd/internal/pods"
-	"github.com/taintd/taintd/internal/state"
 	"github.com/taintd/taintd/internal/text"
 )
 
-// RoomLabel is on a Lease that stands for one pod's worth of a disruption budget. A reboot stops pods with no
-// eviction, so Kubernetes reserves nothing for it, and the budget shows the loss only once the node is down.
-const RoomLabel = state.Prefix + "room"
-
-// takeRooms returns what stands against the reboot, or "". A node that cannot have all its rooms keeps none.
+// takeRooms returns what stands against the reboot, or "".
 func (d *Driver) takeRooms(ctx context.Context, node types.UID, rooms []pods.Room) (against string, err error) {
 	for _, room := range rooms {
-		if against, err = d.takeRoom(ctx, node, room); err != nil {
-			return "", err
-		}
-		if against != "" {
-			return against, d.releaseRooms(ctx)
+		if against, err = d.takeRoom(ctx, node, room); against != "" || err != nil {
+			return against, err
 		}
 	}
 	return "", nil
@@ -39,7 +32,7 @@ func (d *Driver) takeRoom(ctx context.Context, node types.UID, room pods.Room) (
 	key := keyOf(room.Budget)
 	// Each round creates one, or loses that name to another node.
 	for range room.Allowed + 1 {
-		leases, err := d.store.ListLeases(ctx, RoomLabel+"="+key)
+		leases, err := d.store.ListLeases(ctx, drain.RoomLabel+"="+key)
 		if err != nil {
 			return "", err
 		}
@@ -61,7 +54,7 @@ func (d *Driver) takeRoom(ctx context.Context, node types.UID, room pods.Room) (
 func (d *Driver) roomLease(node types.UID, room pods.Room, taken []coordinationv1.Lease) *coordinationv1.Lease {
 	lease := &coordinationv1.Lease{
 		ObjectMeta: metav1.ObjectMeta{
-			Labels: map[string]string{RoomLabel: keyOf(room.Budget)}, Annotations: map[string]string{RoomLabel: room.Budget},
+			Labels: map[string]string{drain.RoomLabel: keyOf(room.Budget)}, Annotations: map[string]string{drain.RoomLabel: room.Budget},
 			OwnerReferences: []metav1.OwnerReference{{APIVersion: "v1", Kind: "Node", Name: d.node, UID: node}},
 		},
 		Spec: coordinationv1.LeaseSpec{HolderIdentity: &d.node},
@@ -75,7 +68,7 @@ func (d *Driver) roomLease(node types.UID, room pods.Room, taken []coordinationv
 }
 
 func (d *Driver) releaseRooms(ctx context.Context) error {
-	leases, err := d.store.ListLeases(ctx, RoomLabel)
+	leases, err := d.store.ListLeases(ctx, drain.RoomLabel)
 	for _, lease := range leases {
 		if err == nil && d.holds(lease) {
 			err = d.store.DeleteLease(ctx, lease.Name, lease.UID)

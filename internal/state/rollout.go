@@ -16,7 +16,9 @@ type Abilities struct {
 	Cordoning []string `json:"cordoning,omitempty"`
 	DryRun    []string `json:"dryRun,omitempty"`
 	Holding   []string `json:"holding,omitempty"`
-	Rebooter  bool     `json:"rebooter,omitempty"`
+	// Rebooter is true while one answers. HadRebooter is true instead once none does, since the node may still have Leases from its reboots.
+	Rebooter    bool `json:"rebooter,omitempty"`
+	HadRebooter bool `json:"hadRebooter,omitempty"`
 }
 
 // Terms are a budget's settings, as the Node's agent has them. They let a command tell its present limit.

@@ -63,6 +63,8 @@ type State struct {
 	// Pause is only read. Versions 0.2 and 0.3 wrote it, so it tells their states from those of 0.1.
 	Pause string    `json:"pause,omitempty"`
 	Can   Abilities `json:"can,omitzero"`
+	// RebootIntent is when a control-plane node has announced its reboot, before the last check. It is exact, so that it tells one announcement from the next.
+	RebootIntent time.Time `json:"rebootIntent,omitzero"`
 	// Reboot is the attempt that is under way, until the node is back.
 	Reboot Reboot `json:"reboot,omitzero"`
 	// Served has the digests of the requests that a reboot has spent which kept the boot ID.

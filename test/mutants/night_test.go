@@ -161,7 +161,7 @@ var nightMutants = byTrial{
 			"internal/controlplane/counting.go", "bool { return u.WasDrained })", "bool { return false })", "together with another control-plane node|beside one that drains",
 		},
 		"a control-plane reboot is not judged again": {
-			"internal/reboot/driver.go", `err == nil && busy != ""`, `err == nil && busy == "never"`, "the control plane has lost",
+			"internal/reboot/preflight.go", `err == nil && guard.Busy != ""`, `err == nil && guard.Busy == "never"`, "the control plane has lost",
 		},
 	},
 	"RackMatesUnderAnotherBudget": {
