@@ -80,6 +80,11 @@ func (n *night) stick(ctx context.Context, h *host) {
 	n.want(h, tainted(h, patch), "it has not started")
 }
 
+// pauseThePersonsRule keeps it from taking a node over from planned work. Its target is still a hold.
+func (n *night) pauseThePersonsRule(ctx context.Context) {
+	n.step(ctx, 2*time.Second, func() { n.pauses.set(maintenance, true) })
+}
+
 func (n *night) tryAPause(ctx context.Context, rack []*host) {
 	h := rack[0]
 	n.stick(ctx, h)
@@ -127,6 +132,7 @@ func (n *night) tryADeafWatch(ctx context.Context, rack []*host) {
 func (n *night) tryAnUnseenPod(ctx context.Context, rack []*host) {
 	h := rack[0]
 	n.stick(ctx, h)
+	n.pauseThePersonsRule(ctx)
 	n.step(ctx, 15*time.Second, func() {
 		n.hold(h, "target", true)
 		h.pods = nil
@@ -273,8 +279,9 @@ func (n *night) tryARequest(ctx context.Context, rack []*host) {
 func (n *night) tryGivingUp(ctx context.Context, rack []*host) {
 	h := rack[0]
 	n.stick(ctx, h)
+	n.pauseThePersonsRule(ctx)
 	n.wait(ctx, 2*time.Minute)
-	n.step(ctx, 110*time.Second, func() { n.kill(h) })
+	n.step(ctx, 108*time.Second, func() { n.kill(h) })
 	n.want(h, tainted(h, patch), "it gave up early")
 	n.step(ctx, time.Minute, func() { n.hold(h, "target", true) })
 	n.want(h, tainted(h, patch), "it gave up under a hold")
