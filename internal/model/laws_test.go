@@ -245,3 +245,12 @@ func TestARebootsLeaseGoesEvenIfItsRuleDoes(t *testing.T) {
 		{Do: "all calms down", Want: ""},
 	})
 }
+
+func TestAPauseIsTheReasonAlsoWhileTheRulesTaintCannotBeSwapped(t *testing.T) {
+	model.Play(t, night, model.Timeline{
+		{Do: "patch fires", Want: "patch draining/DrainWaiting" + out},
+		{Do: "pause", Want: "patch draining/Paused" + out},
+		{Do: "retaint patch", Want: "patch draining/Paused" + out},
+		{Do: "all calms down", Want: ""},
+	})
+}

@@ -127,10 +127,10 @@ func blockers(stored map[string]string, blocked []pods.Ref) map[string]string {
 
 func drainWait(d *decision) outage.Wait {
 	switch progress := d.drain.progress; {
-	case progress == nil:
-		return outage.Wait{}
 	case d.permit.level == mayKeep:
 		return d.permit.wait
+	case progress == nil:
+		return outage.Wait{}
 	case progress.ListError != "":
 		return outage.DrainBlocked.Because(progress.ListError)
 	case len(progress.Blocked) > 0:
