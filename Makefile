@@ -7,19 +7,19 @@ export GOFLAGS = -trimpath -buildvcs=false
 LAB = dist/lab/lab
 AS_ROOT = build/as-root.sh
 
-.PHONY: build quick test early-guest unit simulations simulation-test night-test deploy-test gate-test mutants lab-test vm-test vm-short-test release-test newest-test lab-image lint demo modules image push bench soak fuzz dist manifests tools clean $(LAB)
+.PHONY: build quick test early-guest unit simulations simulation-test night-test explorer-test deploy-test gate-test mutants lab-test vm-test vm-short-test release-test newest-test lab-image lint demo modules image push bench soak fuzz dist manifests tools clean $(LAB)
 
 build: ## dist/taintd
 	build/compile.sh dist/taintd
 
-quick: ## the tests that need no root and no tools, with two seeds of each simulation
+quick: ## the tests that need no root and no tools, with two seeds of each simulation and a short exploration
 	go vet ./...
 	go test -shuffle on ./...
 
 # The lab's tests mostly wait, so what only computes takes the idle time meanwhile. It may stand
 # still for minutes, so a test that waits by the real clock has no place there.
 test: tools ## all tests; without root, the lab's are skipped by name
-	nice -n 19 $(MAKE) -o tools early-guest simulations deploy-test >dist/lab/idle.log 2>&1 & \
+	nice -n 19 $(MAKE) -o tools early-guest simulations explorer-test deploy-test >dist/lab/idle.log 2>&1 & \
 	$(MAKE) -o tools lab-test; lab=$$?; \
 	wait $$!; idle=$$?; cat dist/lab/idle.log; [ $$lab = 0 ] && [ $$idle = 0 ]
 	$(MAKE) -o tools unit gate-test
@@ -32,7 +32,7 @@ early-guest: tools
 # The race detector needs a C compiler. The benchmark runs once, to show that it still works.
 RACE = $(if $(shell command -v $$(go env CC)),CGO_ENABLED=1 go test -race,go test)
 unit:
-	$(RACE) -shuffle on -skip '$(SIMULATIONS)' ./...
+	$(RACE) -shuffle on -skip '$(SIMULATIONS)|$(EXPLORATIONS)' ./...
 	go test ./pkg/health -run ^$$ -bench . -benchtime 1x
 
 # The first line only builds, so that unit need not.
@@ -48,6 +48,12 @@ simulation-test:
 	$(SIMULATE) -run TestSimulation$$ -runs 20
 night-test:
 	$(SIMULATE) -run TestPatchNight$$ -runs 20
+
+# The model starts no work of its own beside another, so the race detector has nothing to find there.
+EXPLORATIONS = TestEverySequenceOfEvents|TestEveryInterleavingOfCalls
+EXPLORE = go test ./internal/explorer -count=1 -timeout 0 -v
+explorer-test: ## every pair of events from every stage, and every interleaving of three nodes' calls
+	$(EXPLORE) -whole -racers 3
 
 deploy-test: tools
 	go -C test test -count=1 -timeout 30m ./tools ./deploy ./mutants
@@ -137,7 +143,9 @@ push: ## both architectures to IMAGE, the chart to CHART, and a manifest that in
 
 SEED ?= $(shell date +%s)
 RUNS ?= 1000
-soak: ## the fleet simulations at length, from a new seed; TRIAL picks one trial
+STATES ?= $(RUNS)00
+soak: ## the explorer and the fleet simulations at length, from a new seed; TRIAL picks one trial
+	$(if $(TRIAL),,$(EXPLORE) -seed $(SEED) -depth 10 -states $(STATES) -racers 3)
 	go test ./internal/agent -run '$(SIMULATIONS)' -count=1 -timeout 0 -v -seed $(SEED) -runs $(RUNS) -trial '$(TRIAL)'
 
 FUZZTIME ?= 3m

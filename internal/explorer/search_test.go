@@ -15,7 +15,8 @@ import (
 
 var (
 	depth  = flag.Int("depth", 2, "the longest sequence of events from a stage")
-	states = flag.Int("states", 600, "the most states to visit from the stages of one rule, or 0 for no bound")
+	states = flag.Int("states", 400, "the most states to visit for each rule, or 0 for no bound")
+	whole  = flag.Bool("whole", false, "lifts the bound on states for workers, and keeps it for the control plane")
 	racers = flag.Int("racers", 2, "the most nodes whose calls are interleaved")
 	seed   = flag.Uint64("seed", 1, "picks the order within one depth, and so what a bound leaves out")
 )
@@ -26,7 +27,7 @@ func TestMain(m *testing.M) {
 	os.Exit(m.Run())
 }
 
-// search is the exploration from the stages of one rule.
+// search is the exploration from the stages of one example's rules.
 type search struct {
 	setup model.Setup
 	// seen are the states that it has visited, and calm those that are known to calm down.
@@ -123,32 +124,39 @@ func TestEverySequenceOfEventsKeepsTheLaws(t *testing.T) {
 		t.Logf("%d starts, %d steps, %d states; the bound cut %d searches short", all.starts, all.steps, all.states, all.cutShort)
 	})
 	for _, example := range shippedExamples(t) {
-		workers := model.Setup{Example: example, Nodes: 2}
-		for _, rule := range model.New(workers).Draining() {
-			t.Run(example+"/"+rule, func(t *testing.T) { exploreRule(t, workers, rule, &all) })
-			t.Run(example+"/"+rule+"/control plane", func(t *testing.T) {
-				exploreRule(t, model.Setup{Example: example, Nodes: 2, ControlPlane: 1}, rule, &all)
-			})
+		bound := *states
+		if *whole {
+			bound = 0
 		}
+		t.Run(example, func(t *testing.T) { exploreSetup(t, model.Setup{Example: example, Nodes: 2}, bound, &all) })
+		t.Run(example+" in the control plane", func(t *testing.T) {
+			exploreSetup(t, model.Setup{Example: example, Nodes: 2, ControlPlane: 1}, *states, &all)
+		})
 	}
 }
 
-func exploreRule(t *testing.T, setup model.Setup, rule string, all *totals) {
+func exploreSetup(t *testing.T, setup model.Setup, boundPerRule int, all *totals) {
 	t.Parallel()
-	starts := startsOf(t, setup, rule)
 	var level []step
-	for _, stage := range slices.Sorted(maps.Keys(starts)) {
-		level = append(level, step{after: starts[stage]})
+	rules := model.New(setup).Draining()
+	for _, rule := range rules {
+		starts := startsOf(t, setup, rule)
+		stages := slices.Sorted(maps.Keys(starts))
+		t.Logf("rule %s starts from %q", rule, stages)
+		for _, stage := range stages {
+			level = append(level, step{after: starts[stage]})
+		}
 	}
+	starts := len(level)
 	s := search{setup: setup, seen: map[uint64]bool{}, calm: map[uint64]bool{}, faults: map[string][]model.Event{}}
-	complete := s.explore(level, *depth, *states)
+	complete := s.explore(level, *depth, boundPerRule*len(rules))
 	for _, broken := range slices.Sorted(maps.Keys(s.faults)) {
 		t.Errorf("%s\n%s", broken, model.Source(setup, s.faults[broken]))
 	}
-	t.Logf("%d steps and %d states, from the stages %q", s.steps, len(s.seen), slices.Sorted(maps.Keys(starts)))
+	t.Logf("%d steps and %d states", s.steps, len(s.seen))
 	all.Lock()
 	defer all.Unlock()
-	all.starts, all.steps, all.states = all.starts+len(starts), all.steps+s.steps, all.states+len(s.seen)
+	all.starts, all.steps, all.states = all.starts+starts, all.steps+s.steps, all.states+len(s.seen)
 	if !complete {
 		all.cutShort++
 	}

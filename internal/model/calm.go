@@ -146,8 +146,9 @@ func (n *node) takeWayOut(id string) (taken bool) {
 	case outage.RebootBlocked:
 		return n.endHolds()
 	case outage.DryRun:
+		taken = n.says(id) != health.OK
 		n.setTruth(id, health.OK)
-		return false
+		return taken
 	case outage.Drained, rule.ReasonRequested, outage.Reason(health.Firing), "KeepsFailing":
 		return n.endCause(id, o.Reboots)
 	default:

@@ -76,10 +76,14 @@ func (w *World) checkAtRest() {
 func (n *node) noteRest(id string) {
 	o, r := n.agent.outcomes[n.w.rules.nameOf(id)], n.w.rules.rule(id)
 	if !n.hasTaintOf(id) {
+		delete(n.laws.returned, id)
 		if n.says(id) == health.OK && o.Phase == rule.OK {
 			delete(n.laws.rebooted, id)
 		}
 		return
+	}
+	if n.stored().Reboot.Over(n.boot) {
+		set(&n.laws.returned, id, true)
 	}
 	if r == nil || n.ignores(id) {
 		return
@@ -331,7 +335,8 @@ func (n *node) checkPlannedWork(id string) {
 	if r == nil || r.Reboot == nil || r.Probe.Fault || n.says(id) != health.Firing {
 		return
 	}
-	if len(n.w.pause) > 0 || n.laws.rebooted[id] || n.isRequested(id) || n.stored().Reboot.Boot != "" {
+	hasRebooted := n.laws.rebooted[id] || n.laws.returned[id] || n.stored().Reboot.Boot != ""
+	if len(n.w.pause) > 0 || hasRebooted || n.isRequested(id) {
 		return
 	}
 	if n.hasTaintOf(id) && n.hasAPersonsRule() && n.agent.outcomes[r.Name].Request == nil {

@@ -21,6 +21,8 @@ type memory struct {
 	newFaults map[string]bool
 	// rebooted are the rules whose present outage has had a reboot.
 	rebooted map[string]bool
+	// returned are those too that have taken the node only while it came back from one.
+	returned map[string]bool
 	// attempts are the reboots since the last reset that nobody requested.
 	attempts []attempt
 	// drained are the rules that have been allowed to evict, until the node is back and has settled.
@@ -47,7 +49,9 @@ type attempt struct {
 }
 
 func (m memory) clone() memory {
-	return memory{maps.Clone(m.requests), maps.Clone(m.waits), maps.Clone(m.newFaults), maps.Clone(m.rebooted), slices.Clip(m.attempts), maps.Clone(m.drained), m.named}
+	m.requests, m.waits, m.attempts = maps.Clone(m.requests), maps.Clone(m.waits), slices.Clip(m.attempts)
+	m.newFaults, m.rebooted, m.returned, m.drained = maps.Clone(m.newFaults), maps.Clone(m.rebooted), maps.Clone(m.returned), maps.Clone(m.drained)
+	return m
 }
 
 func set[V bool | request | wait](m *map[string]V, id string, value V) {
@@ -97,6 +101,10 @@ func (n *node) noteRequest(id string, c caller, r state.Request) {
 	// A new request accepts the rule as it is now.
 	n.endWait(id, wait{requested: true})
 	n.laws.named = n.laws.named || r.Reboot != nil && !c.wide
+	if r.Reboot != nil && n.goingDown {
+		delete(n.laws.requests, id) // the reboot that is under way serves it
+		return
+	}
 	set(&n.laws.requests, id, request{by: c.name, reboot: r.Reboot != nil, from: r.From})
 }
 
