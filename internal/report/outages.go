@@ -78,7 +78,10 @@ func beginsReboot(in plan.Input, p plan.Plan) bool {
 	return next.Boot != "" && !next.Over(in.Boot) && (before.Boot == "" || before.Over(in.Boot))
 }
 
+// callsOffReboot reports whether a reboot that has not come ends with this plan, or the rule lets go of the node before it.
 func callsOffReboot(in plan.Input, p plan.Plan, r *config.Rule) bool {
 	before := in.State.Reboot
-	return r.Drain && in.State.Rules[r.Name].Taint != "" && before.Boot != "" && !before.Over(in.Boot) && p.State.Reboot.Boot == ""
+	counted := r.Drain && in.State.Rules[r.Name].Taint != ""
+	awaited := before.Boot != "" && !before.Over(in.Boot)
+	return counted && awaited && (p.State.Reboot.Boot == "" || p.State.Rules[r.Name].Taint == "")
 }
