@@ -138,6 +138,15 @@ func TestRebootsForPlannedWorkAndForFaultsAreCountedApart(t *testing.T) {
 	})
 }
 
+func TestAnOutageGoesOnIfItsRebootBringsANewNode(t *testing.T) {
+	const goes = "xid rebooting/Rebooting" + out + ", going down"
+	model.Play(t, fleet, model.Timeline{
+		{Do: "xid fires", Want: goes},
+		{Do: "it is installed anew", Want: goes},
+		{Do: "it is installed anew", Want: "xid drained/RebootDidNotHelp" + out},
+	})
+}
+
 func TestAFaultDuringARetiredNodesBurnInIsRepaired(t *testing.T) {
 	retired(t).Play(t, model.Timeline{
 		{Do: "reset", Want: "lemon verifying/Verifying" + out},

@@ -13,13 +13,17 @@ import (
 	"github.com/taintd/taintd/internal/text"
 )
 
-// carriedAttempts are the stored ones, and those that an earlier Node of this name has left in the ledger.
-// A reset leaves only the attempt that is under way.
-func (p *pass) carriedAttempts(under state.Reboot) (attempts []state.Attempt) {
-	stored := p.State.Attempts
-	if p.Reboot.Ledger.Node != p.Node.UID {
-		stored = slices.Concat(stored, p.Reboot.Ledger.Attempts)
+// inheritedAttempts are those that an earlier Node of this name has left in the ledger.
+func (p *pass) inheritedAttempts() []state.Attempt {
+	if p.Reboot.Ledger.Node == p.Node.UID {
+		return nil
 	}
+	return p.Reboot.Ledger.Attempts
+}
+
+// carriedAttempts are the stored and the inherited ones. A reset leaves only the attempt that is under way.
+func (p *pass) carriedAttempts(under state.Reboot) (attempts []state.Attempt) {
+	stored := slices.Concat(p.State.Attempts, p.inheritedAttempts())
 	reset := slices.ContainsFunc(p.Config.Rules, func(r config.Rule) bool { return r.Reboot != nil && p.wasReset(r.Name) })
 	for _, a := range stored {
 		a.At = p.notAfterNow(a.At)

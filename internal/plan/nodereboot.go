@@ -185,6 +185,8 @@ func (p *pass) ledger(r nodeReboot) *reboot.Ledger {
 	switch {
 	case !p.Config.Reboots() && !p.everHadRebooter():
 		return nil
+	case r.under.Boot == "" && len(p.inheritedAttempts()) > 0 && !p.allReported():
+		return nil // a rule may yet have to take its outage from there
 	case r.under.Boot == "":
 		return &reboot.Ledger{}
 	default:

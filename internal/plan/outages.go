@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/taintd/taintd/internal/outage"
+	"github.com/taintd/taintd/internal/retry"
 	"github.com/taintd/taintd/internal/rule"
 	"github.com/taintd/taintd/pkg/health"
 )
@@ -15,7 +16,7 @@ import (
 // followOutage is the one way into an outage, and the one way out. It returns when the rule's outage
 // began, or zero if it has none. For a rule that is without the node and does not wait for it, it also says why.
 func (p *pass) followOutage(d *decision) (began time.Time, release outage.Release) {
-	began = p.notAfterNow(d.stored.OutageBegan)
+	began = retry.Sooner(p.notAfterNow(d.stored.OutageBegan), p.inheritedOutage(d.ruleView))
 	if d.record.Taint != "" {
 		return cmp.Or(began, p.stamp()), outage.NotReleased
 	}
@@ -24,6 +25,19 @@ func (p *pass) followOutage(d *decision) (began time.Time, release outage.Releas
 		began = time.Time{}
 	}
 	return began, release
+}
+
+// inheritedOutage is for a Node that was registered anew during a reboot, and so has only the attempts. If a rule
+// still fires that such a reboot was to cure, its outage goes on. It returns the time of that reboot, or zero.
+func (p *pass) inheritedOutage(r *ruleView) time.Time {
+	attempts := p.inheritedAttempts()
+	if len(attempts) == 0 || r.Reboot == nil || r.life.Own != health.Firing {
+		return time.Time{}
+	}
+	if last := attempts[len(attempts)-1]; last.CountsFor(purposeOf(r.Rule)) {
+		return p.notAfterNow(last.At)
+	}
+	return time.Time{}
 }
 
 func releaseOf(d *decision) outage.Release {
