@@ -178,7 +178,9 @@ func (a api) Reboot(context.Context) error {
 			return answer{err: reboot.Refusal("a program blocks the shutdown")}
 		}
 		n.checkReboot()
-		n.goingDown = true
+		if !n.goingDown {
+			n.goingDown, n.accepted = true, n.w.Now
+		}
 		n.rebooter.Accepted++
 		return answer{}
 	}).err

@@ -63,7 +63,7 @@ func (w *World) ease() (eased bool) {
 }
 
 func (n *node) ease() (eased bool) {
-	eased = n.refuses || n.workload.blocked || n.isDown()
+	eased = n.refuses || n.workload.blocked || n.goingDown || n.isDown()
 	n.refuses, n.workload.blocked = false, false
 	if n.goingDown {
 		n.cure()
@@ -132,10 +132,8 @@ func (n *node) takeWayOut(id string) (taken bool) {
 		return true
 	}
 	switch outage.Reason(c.Reason) {
-	case outage.Paused:
-		n.w.pause = nil
-	case outage.Verifying:
-		taken, n.w.pause = len(n.w.pause) > 0, nil // its message then names the pause
+	case outage.Paused, outage.Verifying: // the message of the second then names the pause
+		taken, n.w.pause = len(n.w.pause) > 0, nil
 		return taken
 	case outage.RuleChanged:
 		stop(admin)(n, id)
@@ -219,7 +217,7 @@ func (w *World) leftOver() string {
 			return "a taint or the cordon"
 		case len(s.Labels)+len(s.Annotations) > 0 || marked:
 			return "a label or an annotation"
-		case len(s.Settles) > 0 || s.Reboot.Boot != "" || n.isDown():
+		case len(s.Settles) > 0 || s.Reboot.Boot != "" || n.goingDown || n.isDown():
 			return "a reboot or a settling"
 		case firing:
 			return "a condition"

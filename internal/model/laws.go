@@ -152,9 +152,10 @@ func (n *node) checkFaultCount(before state.State) {
 	}
 }
 
+// spendNewFault also allows for a new Node, which counts the outage that it has inherited before the rule takes it again.
 func (n *node) spendNewFault() (spent bool) {
 	for _, id := range n.w.rules.ids {
-		if n.laws.newFaults[id] && n.hasTaintOf(id) {
+		if n.laws.newFaults[id] && (n.hasTaintOf(id) || n.laws.rebooted[id]) {
 			delete(n.laws.newFaults, id)
 			spent = true
 		}
@@ -299,7 +300,12 @@ func (n *node) exceedsGuard(counts func(*node) bool) bool {
 	return !n.laws.named || n.peers((*node).isDown) > 0
 }
 
-func (n *node) isDown() bool { return n.goingDown || !state.Ready(n.object) }
+// isDown is false for a host that runs on long after it has accepted a reboot, once its agent no longer awaits that.
+func (n *node) isDown() bool {
+	const shutdownBegins = 2 * time.Minute
+	expected := n.stored().Reboot.Boot != "" || n.w.Now.Sub(n.accepted) < shutdownBegins
+	return n.goingDown && expected || !state.Ready(n.object)
+}
 
 func (n *node) usesGuard() bool { return n.isLostAtTheLastCheck() || len(n.laws.drained) > 0 }
 

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -40,8 +41,9 @@ type host struct {
 	boot string
 	// truth is what each probe would say, by the rule's name in the example. A probe that it lacks is ok.
 	truth map[string]health.Verdict
-	// goingDown is true from an accepted reboot until the next boot.
+	// goingDown is true from an accepted reboot until the next boot, and accepted is when that began.
 	goingDown bool
+	accepted  time.Time
 	// refuses is true while a program blocks a shutdown.
 	refuses  bool
 	rebooter state.RebooterCount
