@@ -194,7 +194,8 @@ func (w *World) wakeAgents() {
 // Call lets the agent of one node, counted from 0, make its next call on what nodes share. It reports whether there was one.
 func (w *World) Call(node int) (called bool) {
 	w.family.running, w.turn = w, turn{limited: true, left: 1, shared: true}
-	for !w.turn.over() && w.nodes[node].pass() {
+	for busy := true; busy && !w.turn.over(); {
+		busy = w.nodes[node].pass()
 	}
 	called, w.turn = w.turn.over(), turn{}
 	return called
