@@ -15,13 +15,23 @@ import (
 const controlPlaneRules = `
 - {name: update, file: {path: /update}, taint: taintd.io/update:NoSchedule, cordon: true, drain: true, reboot: true, budget: update}
 - {name: broken, file: {path: /healthy, when: missing}, taint: taintd.io/broken:NoSchedule, cordon: true, drain: true, reboot: {maxAttempts: 1}, budget: broken}
+- {name: parked, manual: {}, taint: taintd.io/parked:NoSchedule, cordon: true, drain: true}
 budgets: {update: &racks {maxNodes: 1, per: row, countUnavailable: true}, broken: *racks}`
+
+// controlPlanePatch is the example of a patch night, with files for its probes and a rack for each node.
+const controlPlanePatch = `
+- {name: update, file: {path: /update}, severity: info, taint: taintd.io/update:NoSchedule, cordon: true, drain: true, reboot: true, budget: update}
+- {name: runtime, file: {path: /healthy, when: missing}}
+budgets: {update: {maxNodes: 1, per: row, maxTotal: 5, countUnavailable: true, settle: 5m}}`
 
 // The guard spans the cluster, so these run alone and in turn.
 func TestTheControlPlane(t *testing.T) {
 	useManifests(suite.Use(t), tools.Path)
 	t.Run("three nodes", testControlPlaneNodesGoOneAtATime)
 	t.Run("two faulty nodes", testTwoFaultyControlPlaneNodes)
+	t.Run("nodes that come back sick", testASickControlPlaneNodeStopsThePatch)
+	t.Run("a parked node", testNoControlPlaneNodeRebootsBesideOneThatIsParked)
+	t.Run("a death during a pause", testAdmittedControlPlaneNodesGoOneAtATimeAfterADeath)
 	t.Run("one node", func(t *testing.T) {
 		m := controlPlaneNode(t, "control-plane")
 		m.put("/update", "")
@@ -32,7 +42,13 @@ func TestTheControlPlane(t *testing.T) {
 // controlPlaneNode has a rack of its own, and a static etcd.
 func controlPlaneNode(t *testing.T, role string) *machine {
 	t.Helper()
-	m := machineOn(newHost(t, fmt.Sprintf(`{"node-role.kubernetes.io/%s": "", "row": %[1]q}`, role), "{}"), controlPlaneRules)
+	return controlPlaneNodeWith(t, role, controlPlaneRules)
+}
+
+func controlPlaneNodeWith(t *testing.T, role, rules string) *machine {
+	t.Helper()
+	m := machineOn(newHost(t, fmt.Sprintf(`{"node-role.kubernetes.io/%s": "", "row": %[1]q}`, role), "{}"), rules)
+	m.witnessed = true
 	m.addPod("etcd", `"annotations": {"kubernetes.io/config.mirror": "x"},`, "")
 	m.reportEtcd()
 	m.put("/healthy", "")
@@ -99,6 +115,7 @@ func testControlPlaneNodesGoOneAtATime(t *testing.T) {
 	}
 }
 
+// Both wait for a person in the end. The way to the second's reboot is to give the first back.
 func testTwoFaultyControlPlaneNodes(t *testing.T) {
 	fleet := []*machine{controlPlaneNode(t, "control-plane"), controlPlaneNode(t, "master")}
 	for _, m := range fleet {
@@ -111,5 +128,88 @@ func testTwoFaultyControlPlaneNodes(t *testing.T) {
 		m.restart()
 		m.reportEtcd()
 		m.wantCondition("broken", "True/RebootDidNotHelp")
+		wantBusy(t, fleet, "broken", m)
+		m.taintd(0, "ignore NODE --rule broken")
 	}
+}
+
+// wantBusy has some nodes ask the guard again, and wants them to wait for one that is out.
+func wantBusy(t *testing.T, waiting []*machine, rule string, out *machine) {
+	t.Helper()
+	var hosts fleet
+	for _, m := range waiting {
+		hosts = append(hosts, m.host)
+	}
+	hosts.awaitRetry()
+	for _, m := range waiting {
+		wantText(t, m.wantCondition(rule, "True/ControlPlaneBusy"), out.name)
+	}
+	wantNoneDown(t, waiting, "while "+out.name+" is out")
+}
+
+func testASickControlPlaneNodeStopsThePatch(t *testing.T) {
+	var fleet []*machine
+	for _, role := range []string{"control-plane", "master", "etcd"} {
+		fleet = append(fleet, controlPlaneNodeWith(t, role, controlPlanePatch))
+	}
+	for _, m := range fleet {
+		m.put("/update", "")
+	}
+	sick, others := nextDown(fleet)
+	sick.agent.Kill()
+	sick.drop("/update")
+	sick.drop("/healthy")
+	sick.restart()
+	sick.reportEtcd()
+	sick.wantCondition("update", "False/NotSettled")
+	wantBusy(t, others, "update", sick)
+	for _, m := range others {
+		m.wantTaints(ownSoftTaint("update"))
+	}
+}
+
+func testNoControlPlaneNodeRebootsBesideOneThatIsParked(t *testing.T) {
+	parked, other := controlPlaneNode(t, "control-plane"), controlPlaneNode(t, "master")
+	parked.taintd(0, "maintenance start NODE --rule parked --reason disk --wait --timeout 1m")
+	other.put("/update", "")
+	wantText(t, other.wantCondition("update", "True/ControlPlaneBusy"), parked.name)
+	wantNoneDown(t, []*machine{other}, "beside a parked node")
+	parked.taintd(0, "maintenance stop NODE --rule parked")
+	other.awaitRequest()
+}
+
+// The node that waits also leaves the room of a disruption budget to a worker.
+func testAdmittedControlPlaneNodesGoOneAtATimeAfterADeath(t *testing.T) {
+	const rules = controlPlaneRules + "\ncontrolPlane: {maxNodes: 2}"
+	admitted := []*machine{controlPlaneNodeWith(t, "control-plane", rules), controlPlaneNodeWith(t, "master", rules)}
+	var rest []*host
+	for range 3 {
+		rest = append(rest, newHost(t, `{"node-role.kubernetes.io/control-plane": ""}`, "{}"))
+		rest[len(rest)-1].setReady("True")
+	}
+	worker := machineOn(pausingHost(t), rebootingRule)
+	for _, m := range admitted {
+		m.addGuardedPod()
+		m.addDaemon("storage", worker.name)
+		m.put("/update", "")
+		m.wantCondition("update", "True/DrainBlocked")
+	}
+	worker.addDaemon("storage", worker.name)
+	worker.addBudget(worker.name, worker.name, 2, "SufficientPods")
+	worker.taintd(0, "pause update --reason incident")
+	for _, m := range admitted {
+		m.wantCondition("update", "True/Paused")
+		m.finishPod("guarded")
+		m.Kubectl("delete", "pdb", m.name)
+	}
+	rest[0].setReady("Unknown")
+	worker.taintd(0, "resume update")
+
+	first, waiting := nextDown(admitted)
+	wantBusy(t, waiting, "update", first)
+	worker.startRebooter()
+	worker.put("/fault", "")
+	worker.launch()
+	worker.awaitRequest()
+	wantNoneDown(t, waiting, "as the third of five")
 }

@@ -2,6 +2,7 @@ package api
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"math/rand/v2"
@@ -25,15 +26,19 @@ const brokenRule = "\n- {name: fault, file: {path: /healthy, when: missing}, int
 type machine struct {
 	*host
 	rules, socket string
-	asked         atomic.Bool
-	requests      atomic.Int64
-	boots         int
+	// refuses is true while a program blocks the shutdown.
+	asked, refuses atomic.Bool
+	requests       atomic.Int64
+	boots          int
 }
 
 func (m *machine) Reach(context.Context) error { return nil }
 
 func (m *machine) Reboot(context.Context) error {
 	m.requests.Add(1)
+	if m.refuses.Load() {
+		return errors.New("a backup blocks the shutdown")
+	}
 	m.asked.Store(true)
 	return nil
 }
@@ -109,6 +114,11 @@ func TestReboots(t *testing.T) {
 		t.Run("one room for three nodes", testThreeNodesShareOneRoom)
 		t.Run("two pods in one room", testTwoPodsOfOneNodeNeedTwoRooms)
 		t.Run("budgets that cannot judge", testBudgetsThatCannotJudge)
+		t.Run("a drain beside a reboot", testADrainWaitsForTheRoomOfAReboot)
+		t.Run("a refused reboot", testAHostThatRefusesGivesItsRoomBack)
+		t.Run("a person takes a blocked patch", testAPersonTakesANodeWhosePatchIsBlocked)
+		t.Run("a person takes a sick node", testAPersonTakesANodeThatHasComeBackSick)
+		t.Run("a dead Node", testDoctorNamesTheLeaseOfADeadNode)
 	})
 }
 
@@ -134,6 +144,8 @@ func testAnIncurableFault(t *testing.T) {
 	if m.boots != 3 || m.asked.Load() {
 		t.Fatalf("there were %d reboots, and another is asked for: %t", m.boots, m.asked.Load())
 	}
+
+	m.wantEvent("RebootDidNotHelp", "3 reboots")
 
 	// The attempts outlive the fault.
 	m.wantHistory(history, fault)

@@ -3,6 +3,7 @@ package api
 import (
 	"fmt"
 	"net/http"
+	"strings"
 	"testing"
 
 	"github.com/taintd/taintd/test/lab"
@@ -71,4 +72,21 @@ func testACriticalPodThatNeverComesBack(t *testing.T) {
 	report("network", "test://2", "True")
 	m.wantTaints()
 	m.WaitSlots(name, 0)
+}
+
+func testDoctorNamesTheLeaseOfADeadNode(t *testing.T) {
+	m := newMachine(t, rebootingRule)
+	m.startRebooter()
+	m.put("/fault", "")
+	m.launch()
+	m.awaitRequest()
+	m.agent.Kill()
+	finding := "the reboots of " + m.name + ", whose Node has been deleted"
+	// Other tests' Nodes may be findings too, so the exit code says nothing.
+	if _, output := m.Try(m.Taintd("doctor")); strings.Contains(output, finding) {
+		t.Errorf("its Node is there, and doctor says:\n%s", output)
+	}
+	m.Kubectl("delete", "node", m.name)
+	_, output := m.Try(m.Taintd("doctor"))
+	wantText(t, output, finding, "kubectl -n taintd delete lease reboots.")
 }

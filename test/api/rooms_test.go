@@ -10,8 +10,10 @@ import (
 // These are part of TestReboots, which gives them their rights. No controller runs, so each sets its budgets' status.
 
 // addDaemon adds a Ready pod that stays, with the label app.
-func (h *host) addDaemon(name, app string) {
-	h.addPod(name, ownedBy("DaemonSet"), "")
+func (h *host) addDaemon(name, app string) { h.addReadyPod("DaemonSet", name, app, "") }
+
+func (h *host) addReadyPod(owner, name, app, spec string) {
+	h.addPod(name, ownedBy(owner), spec)
 	h.Kubectl("label", "pod", h.name+"-"+name, "app="+app)
 	h.Call(http.MethodPatch, "/api/v1/namespaces/default/pods/"+h.name+"-"+name+"/status",
 		`{"status": {"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}]}}`, nil)
@@ -82,4 +84,43 @@ func testBudgetsThatCannotJudge(t *testing.T) {
 	m.launch()
 	m.awaitRequest()
 	wantText(t, m.wantCondition("fault", "True/Rebooting"), "passing over", m.name+"-failed, which says SyncFailed", m.name+"-a and "+m.name+"-b")
+}
+
+func testADrainWaitsForTheRoomOfAReboot(t *testing.T) {
+	rebooting := newMachine(t, rebootingRule)
+	draining, app := soleHost(t), rebooting.name
+	const toleration = `"tolerations": [{"key": "taintd.io/fault", "operator": "Exists"}],`
+	rebooting.addReadyPod("StatefulSet", "storage", app, toleration)
+	draining.addReadyPod("StatefulSet", "storage", app, toleration)
+	rebooting.addBudget(app, app, 1, "SufficientPods")
+	rebooting.startRebooter()
+	rebooting.put("/fault", "")
+	rebooting.launch()
+	rebooting.awaitRequest()
+
+	draining.put("/maintenance", "")
+	draining.start(drainedMaintenance)
+	wantText(t, draining.wantCondition("maintenance", "True/DrainBlocked"), "the reboot of "+rebooting.name, "default/"+app)
+	draining.wantEvicted()
+
+	rebooting.agent.Kill()
+	rebooting.drop("/fault")
+	rebooting.restart()
+	draining.wantEvicted("storage")
+}
+
+func testAHostThatRefusesGivesItsRoomBack(t *testing.T) {
+	refusing := newMachine(t, rebootingRule)
+	sound, app := machineOn(soleHost(t), rebootingRule), refusing.name
+	for _, m := range []*machine{refusing, sound} {
+		m.addDaemon("storage", app)
+		m.startRebooter()
+		m.put("/fault", "")
+	}
+	refusing.addBudget(app, app, 1, "SufficientPods")
+	refusing.refuses.Store(true)
+	refusing.launch()
+	wantText(t, refusing.wantCondition("fault", "True/RebootFailed"), "a backup blocks")
+	sound.launch()
+	sound.awaitRequest()
 }

@@ -265,15 +265,18 @@ func TestAPauseAndEachHoldKeepANodeFromRebooting(t *testing.T) {
 	n.wantNoReboot("under a request")
 	n.wantText(n.show("status", "n1"), "no reboot while rule maintenance is requested by admin", "swap a fan")
 	n.Kubectl("cordon", "n2")
+	n.Cleanup(func() { n.Kubectl("uncordon", "n2") })
 	n.On("n2", "touch /run/reboot-required")
 	n.wantText(n.WaitCondition("n2", "patch", "True/RebootBlocked"), "cordoned")
 
-	// The cordoned node also uses up the budget, but only for a start.
+	// The patch has left n1 to the person, so it starts anew. The cordoned node uses up the budget for that.
 	n.show("maintenance", "stop", "n1")
-	n.until("n1 is back", func() bool { return len(n.rebooted) == 1 && n.isBack("n1") })
+	n.wantText(n.WaitCondition("n1", "patch", "True/PeersUnavailable"), "n2 (cordoned)")
 	n.wantNoReboot("under a cordon")
 	n.On("n2", "rm /run/reboot-required")
+	n.WaitCondition("n2", "patch", "False/FileMissing")
 	n.Kubectl("uncordon", "n2")
+	n.until("n1 is back", func() bool { return len(n.rebooted) == 1 && n.isBack("n1") })
 }
 
 func (n *night) wantUnprivilegedRebooter(name string) {
