@@ -1,5 +1,5 @@
-// Package mutants shows that the fleet simulation has teeth: it takes one
-// safeguard out of the source, and expects the simulation to fail.
+// Package mutants shows that the simulations and the explorer have teeth: it takes one
+// safeguard out of the source, and expects them to fail.
 package mutants
 
 import (
@@ -20,7 +20,7 @@ import (
 var all = flag.Bool("all", false, "try every mutant, and not only each trial's first")
 
 // chosen returns the names of the mutants to try. Each takes a build.
-func chosen(named map[string]mutant) []string {
+func chosen[M mutant | lawMutant](named map[string]M) []string {
 	names := slices.Sorted(maps.Keys(named))
 	if *all {
 		return names
@@ -35,6 +35,9 @@ func TestEveryMutantHasItsLine(t *testing.T) {
 				m.source(t)
 			}
 		}
+	}
+	for _, m := range lawMutants {
+		m.source(t)
 	}
 }
 
@@ -65,6 +68,14 @@ func TestThePlansTestsCatchWhatTheSimulationsRarelyMeet(t *testing.T) {
 	for _, name := range chosen(planMutants) {
 		m := planMutants[name]
 		catch(t, name, m, [][]string{{"./internal/plan", "./internal/state", "-run", m.symptom}})
+	}
+}
+
+func TestTheExplorerCatchesABrokenLaw(t *testing.T) {
+	t.Parallel()
+	for _, name := range chosen(lawMutants) {
+		m := lawMutants[name]
+		catch(t, name, m.mutant, [][]string{{"./internal/explorer", "-failfast", "-run", m.search, "-whole"}})
 	}
 }
 
