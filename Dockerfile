@@ -9,7 +9,7 @@ RUN GOARCH=$TARGETARCH build/compile.sh /out/taintd && \
     go run ./build/roots /out/ca-certificates.crt
 
 FROM scratch
-LABEL org.opencontainers.image.version=0.3.0
+LABEL org.opencontainers.image.version=0.4.0
 COPY --from=build /out/taintd /taintd
 COPY --from=build /out/ca-certificates.crt /etc/ssl/certs/ca-certificates.crt
 USER 65534:65534

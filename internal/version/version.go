@@ -2,4 +2,4 @@
 package version
 
 // Number is also in deploy/chart/Chart.yaml and the Dockerfile. A test holds them together.
-const Number = "0.3.0"
+const Number = "0.4.0"
