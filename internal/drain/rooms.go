@@ -24,13 +24,7 @@ const RoomLabel = state.Prefix + "room"
 // Reserved returns those of a node's pods that may not be evicted now, since another node reboots with room of their disruption budget.
 // Each has the reason.
 func Reserved(ctx context.Context, store Store, node string) (map[types.UID]string, error) {
-	leases, err := store.ListLeases(ctx, RoomLabel)
-	holders := map[string]string{}
-	for _, lease := range leases {
-		if holder := lease.Spec.HolderIdentity; holder != nil && *holder != node {
-			holders[lease.Annotations[RoomLabel]] = *holder
-		}
-	}
+	holders, err := unseenReboots(ctx, store, node)
 	if err != nil || len(holders) == 0 {
 		return nil, err
 	}
@@ -38,6 +32,28 @@ func Reserved(ctx context.Context, store Store, node string) (map[types.UID]stri
 	return reserved, eachCovered(ctx, store, node, slices.Collect(maps.Keys(holders)), nil, func(pod pods.Ref, budget string) {
 		reserved[pod.UID] = fmt.Sprintf("the reboot of %s uses the room of the disruption budget %s", holders[budget], budget)
 	})
+}
+
+// unseenReboots names, for each disruption budget, another node that has room of it and a pod that it still counts as healthy.
+// Once that pod is down, the budget speaks for itself. So a node that never returns holds up no drain.
+func unseenReboots(ctx context.Context, store Store, self string) (map[string]string, error) {
+	leases, err := store.ListLeases(ctx, RoomLabel)
+	if err != nil {
+		return nil, err
+	}
+	budgetsOf := map[string][]string{}
+	for _, lease := range leases {
+		if holder := lease.Spec.HolderIdentity; holder != nil && *holder != self {
+			budgetsOf[*holder] = append(budgetsOf[*holder], lease.Annotations[RoomLabel])
+		}
+	}
+	holders := map[string]string{}
+	for _, holder := range slices.Sorted(maps.Keys(budgetsOf)) {
+		if err := eachCovered(ctx, store, holder, budgetsOf[holder], nil, func(_ pods.Ref, budget string) { holders[budget] = holder }); err != nil {
+			return nil, err
+		}
+	}
+	return holders, nil
 }
 
 // NodeLister reads Nodes consistently.

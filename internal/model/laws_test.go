@@ -211,6 +211,15 @@ func TestADrainHeedsTheRoomOfAReboot(t *testing.T) {
 	})
 }
 
+func TestANodeThatStaysDownLeavesTheRestOfTheRoomToDrains(t *testing.T) {
+	const goes = "xid rebooting/Rebooting, tainted, going down"
+	model.Play(t, model.Setup{Rules: roomRules, Nodes: 2, Room: 2}, model.Timeline{
+		{Do: "xid fires", Want: goes},
+		{Do: "it dies", Want: goes + ", not Ready"},
+		{Do: "n2: disk fires", Want: goes + ", not Ready; n2: disk drained/Drained, tainted"},
+	})
+}
+
 func TestANodeThatDoesNotGoGivesItsRoomBack(t *testing.T) {
 	model.Play(t, model.Setup{Rules: roomRules, Nodes: 2, Room: 1}, model.Timeline{
 		{Do: "the host refuses", Want: ""},
