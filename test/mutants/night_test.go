@@ -116,7 +116,7 @@ var nightMutants = byTrial{
 	},
 	"AnIncurableFault": {
 		"attempts are forgotten": {
-			"internal/plan/attempts.go", "stored := p.State.Attempts", "stored := p.State.Attempts[:0]", "more often than maxAttempts|exactly maxAttempts",
+			"internal/plan/attempts.go", "slices.Concat(p.State.Attempts, p.inheritedAttempts())", "slices.Concat(p.State.Attempts[:0], p.inheritedAttempts())", "more often than maxAttempts|exactly maxAttempts",
 		},
 	},
 	"StandingTaints": {
@@ -140,7 +140,7 @@ var nightMutants = byTrial{
 	},
 	"ANodeThatRegistersAnew": {
 		"attempts go with the Node": {
-			"internal/plan/attempts.go", "p.Reboot.Ledger.Node != p.Node.UID", "false", "more often than maxAttempts|exactly maxAttempts",
+			"internal/plan/attempts.go", "p.Reboot.Ledger.Node == p.Node.UID", "true", "more often than maxAttempts|exactly maxAttempts",
 		},
 	},
 	"ASlowAPIServer": {
