@@ -151,6 +151,7 @@ func testAnIncurableFault(t *testing.T) {
 	m.wantHistory(history, fault)
 	m.put("/healthy", "")
 	m.wantTaints()
+	time.Sleep(time.Second) // stored times have whole seconds, and no real reboot is quicker
 	m.drop("/healthy")
 	m.wantTaints(fault)
 	wantText(t, m.wantCondition("fault", "True/RebootLimit"), "3 reboots within 24h")
