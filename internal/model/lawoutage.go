@@ -50,7 +50,7 @@ func (n *node) checkFaultCount(before state.State) {
 // spendNewFault also allows for a new Node, which counts the outage that it has inherited before the rule takes it again.
 func (n *node) spendNewFault() (spent bool) {
 	for _, id := range n.w.rules.ids {
-		if n.laws.newFaults[id] && (n.hasTaintOf(id) || n.laws.rebooted[id]) {
+		if n.laws.newFaults[id] && (n.hasTaintOf(id) || n.laws.newNode) {
 			delete(n.laws.newFaults, id)
 			spent = true
 		}

@@ -29,6 +29,8 @@ type memory struct {
 	drained map[string]bool
 	// named is true once a request for a reboot has named the node.
 	named bool
+	// newNode is true once the Node has been registered anew.
+	newNode bool
 }
 
 type request struct {
@@ -78,7 +80,7 @@ func (n *node) noteRollout() {
 
 // noteNewNode keeps only the attempts, which is all that is promised to outlast a Node.
 func (n *node) noteNewNode() {
-	n.laws = memory{attempts: n.laws.attempts, rebooted: n.laws.rebooted}
+	n.laws = memory{attempts: n.laws.attempts, rebooted: n.laws.rebooted, newNode: true}
 	for id := range n.truth {
 		set(&n.laws.newFaults, id, true)
 	}

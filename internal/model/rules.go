@@ -194,11 +194,14 @@ func followInRetire(rule fields, names map[string]string) (err error) {
 
 // with returns the rules after an edit or its undoing, or nil if that is invalid or changes nothing.
 func (r *rules) with(e edit) *rules {
+	if r.has("remove", e.id) && e.kind != "remove" {
+		return nil
+	}
 	edits := slices.DeleteFunc(slices.Clone(r.edits), func(other edit) bool { return other == e })
 	if len(edits) == len(r.edits) {
 		rule := r.rules[slices.Index(r.ids, e.id)]
 		changed := maps.Clone(rule)
-		if editKinds[e.kind](changed); r.has("remove", e.id) || maps.EqualFunc(rule, changed, slices.Equal) {
+		if editKinds[e.kind](changed); maps.EqualFunc(rule, changed, slices.Equal) {
 			return nil
 		}
 		edits = append(edits, e)
