@@ -49,7 +49,7 @@ simulation-test:
 night-test:
 	$(SIMULATE) -run TestPatchNight$$ -runs 20
 
-# The model starts no work of its own beside another, so the race detector has nothing to find there.
+# unit leaves these out, since the race detector would make them too slow. The model's timelines do run under it.
 EXPLORATIONS = TestEverySequenceOfEvents|TestEveryInterleavingOfCalls
 EXPLORE = go test ./internal/explorer -count=1 -timeout 0 -v
 explorer-test: ## every pair of events from every stage, and every interleaving of three nodes' calls
