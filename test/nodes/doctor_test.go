@@ -83,7 +83,6 @@ func TestDoctorFindsEachPlantedCaseBeforeAnInstall(t *testing.T) {
 	c.Kubectl("rollout", "status", "deployment/single", "--timeout", "2m")
 	gates := `{prometheus: {url: "http://prometheus.monitoring.svc:9090", query: up}}, {http: {url: "http://web.default:9090"}}, {http: {url: "http://web.default"}}`
 	planted := config("example.com/rack", gates, "pool=gpus")
-	code, found := c.findings("--config", planted)
 	wanted := []string{
 		"error cluster: namespace taintd enforces the Pod Security level baseline", "error cluster: the ResourceQuota taintd/tight refuses", "allows 2 pods",
 		"warning agents: no agent could become ready on dead",
@@ -94,15 +93,18 @@ func TestDoctorFindsEachPlantedCaseBeforeAnInstall(t *testing.T) {
 		"tolerations: the startup taint would keep DaemonSet default/plugin", "tolerations: rule maintenance would evict DaemonSet default/plugin",
 		"error tolerations: DaemonSet default/plugin is to verify the nodes of rule patch",
 	}
-	for _, want := range wanted {
-		if !slices.ContainsFunc(found, func(f string) bool { return strings.Contains(f, want) }) {
-			t.Errorf("it does not find %q", want)
+	// The controllers have yet to replace the plugin's pods, and to list the Service's endpoints.
+	c.Eventually("doctor finds each case and no other", func() string {
+		code, found := c.findings("--config", planted)
+		for _, want := range wanted {
+			if !slices.ContainsFunc(found, func(f string) bool { return strings.Contains(f, want) }) {
+				return fmt.Sprintf("it does not find %q in %q", want, found)
+			}
 		}
-	}
+		return lab.Unless(code == 1 && len(found) == len(wanted), fmt.Sprintf("it exits %d, with %q", code, found))
+	})
 	_, shown := c.Try(c.Taintd("doctor", "--config", planted))
-	if t.Log(shown); code != 1 || len(found) != len(wanted) {
-		t.Errorf("it exits %d, with %d findings", code, len(found))
-	}
+	t.Log(shown)
 }
 
 func TestDoctorFindsNothingInASoundInstall(t *testing.T) {
