@@ -272,3 +272,23 @@ func TestAPauseIsTheReasonAlsoWhileTheRulesTaintCannotBeSwapped(t *testing.T) {
 		{Do: "all calms down", Want: ""},
 	})
 }
+
+func TestASoftRebootServesOnlyTheRequestsFromBeforeIt(t *testing.T) {
+	const goes, undecided = "patch rebooting/Rebooting" + out + ", going down", "patch kept for a reboot/Rebooting" + out
+	w := model.Play(t, night, model.Timeline{
+		{Do: "patch fires", Want: "patch draining/DrainWaiting" + out},
+		{Do: "4 minutes pass", Want: goes},
+	})
+	w.Clone().Play(t, model.Timeline{
+		{Do: "start patch --reboot", Want: goes},
+		{Do: "it reboots softly", Want: "patch rebooting/Rebooting" + out},
+		{Do: "patch passes", Want: "patch rebooting/Rebooting" + out},
+		{Do: "4 minutes pass", Want: "patch settling/Settling"},
+	})
+	w.Play(t, model.Timeline{
+		{Do: "it reboots softly", Want: "patch rebooting/Rebooting" + out},
+		{Do: "patch passes", Want: undecided},
+		{Do: "start patch --reboot", Want: "patch rebooting/Rebooting" + out},
+		{Do: "4 minutes pass", Want: goes},
+	})
+}

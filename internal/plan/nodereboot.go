@@ -135,8 +135,17 @@ func (p *pass) stillServed() []string {
 	return p.rebootRequests(func(string, state.Request) bool { return false })
 }
 
-// servedNow is for a reboot that has just ended with the same boot ID. It spends every request that has begun.
+// servedNow is for a reboot that has just ended with the same boot ID.
 func (p *pass) servedNow() []string {
+	return p.rebootRequests(func(_ string, r state.Request) bool { return slices.Contains(p.State.Reboot.Serves, r.Digest()) })
+}
+
+// serves is for the reboot under way. Only the process that asks for it knows that a request has come before the host went down.
+func (p *pass) serves(r nodeReboot) []string {
+	own := r.order.Step == reboot.Ask || r.under.Boot != "" && p.Reboot.For.Same(r.under.Attempt)
+	if !own || p.requestsErr != nil {
+		return r.under.Serves
+	}
 	return p.rebootRequests(func(name string, r state.Request) bool { return p.State.Begun(name, r, p.Now) })
 }
 
@@ -165,6 +174,7 @@ func (p *pass) withStep(r nodeReboot, d *decision) nodeReboot {
 
 // withUpkeep completes the order with what holds whether or not a rule reboots now: the ledger, the rooms and the guard.
 func (p *pass) withUpkeep(r nodeReboot) nodeReboot {
+	r.under.Serves = p.serves(r)
 	// A pod's status may be left from the boot before, for a moment after its Node's is new.
 	reported := p.ReadySince.Add(podsReport)
 	r.order.Ledger, r.order.Node, r.order.Guard = p.ledger(r), p.Node.UID, p.guard()

@@ -30,9 +30,25 @@ func (s State) upgraded(node *corev1.Node) State {
 		for i, settle := range s.Settles {
 			s.Settles[i].Drained = settle.Listed || slices.Contains(s.Can.Draining, settle.Rule)
 		}
+		s.Reboot.Serves = s.impliedServes(node)
 	}
 	s.Pause = ""
 	return s
+}
+
+// impliedServes is for a reboot that 0.2 or 0.3 had under way. They took it to serve every request that had begun.
+func (s State) impliedServes(node *corev1.Node) (digests []string) {
+	if s.Reboot.Boot == "" {
+		return nil
+	}
+	requests, _ := RequestsOf(node) // unreadable ones ask for nothing
+	for rule, request := range requests {
+		if s.Begun(rule, request, s.Reboot.At) {
+			digests = append(digests, request.Digest())
+		}
+	}
+	slices.Sort(digests)
+	return digests
 }
 
 // completed is for a rule that had the node under a release before 0.4. That did not store whose the cordon and the annotations are.

@@ -90,6 +90,8 @@ type Reboot struct {
 	Rebooter RebooterCount `json:"rebooter,omitzero"`
 	// Statics has a digest of each static pod's containers from before, on a control-plane node.
 	Statics map[string]string `json:"statics,omitempty"`
+	// Serves has the digests of the requests that the process which asked has seen. If the boot ID stays, nothing else tells them from later ones.
+	Serves []string `json:"serves,omitempty"`
 	// Refused is true while the host's last answer was no.
 	Refused bool `json:"refused,omitempty"`
 	// Ended is true once the host has come back with the same boot ID, as after a soft reboot.
