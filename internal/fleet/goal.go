@@ -95,7 +95,7 @@ func (f *follower) ruleLeft(node *corev1.Node) (record state.Record, left string
 	_, stands := standing(node, record)
 	condition := state.Conditions(node)[f.Rule]
 	status := ruleStatus(node, f.Rule, stored, condition)
-	request, requested := liveRequests(node, time.Now())[f.Rule]
+	request, requested := liveRequests(node, &stored, time.Now())[f.Rule]
 	rebootsItself := request.Reboot != nil || !requested && !record.Drain.Began.IsZero()
 	switch ended := !record.Active(); {
 	case f.Goal != Clear && !stands && cannotTaint(stored, f.Rule) != "":

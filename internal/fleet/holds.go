@@ -19,7 +19,7 @@ const DefaultRule = "maintenance"
 // holdsOf returns those that a Node shows. A command that meets an unreadable request says so itself.
 func holdsOf(node *corev1.Node, now time.Time) []outage.Hold {
 	s, _ := state.Of(node) // without a state, only a request or a cordon shows
-	return outage.HoldsOf(node, &s, outage.People{Requests: liveRequests(node, now), AtTheHost: outage.StoredVerdicts(&s)})
+	return outage.HoldsOf(node, &s, outage.People{Requests: liveRequests(node, &s, now), AtTheHost: outage.StoredVerdicts(&s)})
 }
 
 // heldBy has the words of a Node's holds that matter, or is "".
@@ -58,9 +58,8 @@ func untested(s state.State, rule string, ends func(state.Record) bool) string {
 	return ""
 }
 
-// presentBoot is the boot that the Node records.
-func presentBoot(node *corev1.Node) state.Boot {
-	s, _ := state.Of(node) // without a state, the kubelet's word will do
+// presentBoot is the boot that the Node records. Without a state, the kubelet's word will do.
+func presentBoot(node *corev1.Node, s *state.State) state.Boot {
 	return state.Boot{Node: node.UID, ID: cmp.Or(s.Boot, node.Status.NodeInfo.BootID)}
 }
 
@@ -70,16 +69,12 @@ func openRequests(node *corev1.Node, now time.Time) state.Requests {
 		return state.Requests{}
 	}
 	s, _ := state.Of(node) // without a state, no rule has another name
-	requests, _ := s.OpenRequests(node, presentBoot(node).ID, now)
+	requests, _ := s.OpenRequests(node, presentBoot(node, &s).ID, now)
 	return requests
 }
 
 // liveRequests are those of openRequests that have begun.
-func liveRequests(node *corev1.Node, now time.Time) state.Requests {
-	requests := openRequests(node, now)
-	maps.DeleteFunc(requests, func(rule string, r state.Request) bool {
-		s, _ := state.Of(node)
-		return !s.Begun(rule, r, now)
-	})
+func liveRequests(node *corev1.Node, s *state.State, now time.Time) state.Requests {
+	requests, _ := s.LiveRequests(node, presentBoot(node, s).ID, now)
 	return requests
 }

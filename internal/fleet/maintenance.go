@@ -102,7 +102,7 @@ func (m Maintenance) put(node *corev1.Node, now time.Time) (state.Request, error
 		request.Scope = state.Wide
 	}
 	if m.Reboot {
-		request.Reboot = new(presentBoot(node))
+		request.Reboot = new(presentBoot(node, &s))
 	}
 	requests := openRequests(node, now)
 	requests[m.Rule] = request

@@ -82,7 +82,7 @@ func nodeReport(node *corev1.Node, stored state.State, name string, since, now t
 	const rebootTakes = 30 * time.Minute
 	status, last := ruleStatus(node, name, stored, state.Conditions(node)[name]), stored.Outages[name]
 	r := NodeReport{Node: node.Name, Why: status.Why(), Reason: status.Reason}
-	_, requested := liveRequests(node, now)[name]
+	_, requested := liveRequests(node, &stored, now)[name]
 	switch {
 	case outage.Reasons[status.Reason].Failed || status.Retired:
 		r.Outcome = Failed
