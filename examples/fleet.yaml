@@ -39,7 +39,6 @@ rules:
     annotations: &keep-the-node
       cluster-autoscaler.kubernetes.io/scale-down-disabled: "true"
       karpenter.sh/do-not-disrupt: "true"
-    cordon: true
     drain: {delay: 3m, honorDoNotDisrupt: true, ignoreTerminatingAfter: 5m, giveUpAfter: 1h}
     reboot: true
     budget: patch
@@ -49,7 +48,6 @@ rules:
     taint: maintenance=true:NoSchedule
     label: *leave-load-balancers
     annotations: *keep-the-node
-    cordon: true
     drain: {delay: 3m}
     budget: maintenance
 
@@ -59,7 +57,6 @@ rules:
     nodeSelector: example.com/gpu=true
     taint: taintd.io/xid=true:NoSchedule
     annotations: *keep-the-node
-    cordon: true
     drain: {honorDoNotDisrupt: true, waitAtMost: 30m, ignoreTerminatingAfter: 5m}
     reboot: true
     budget: gpu

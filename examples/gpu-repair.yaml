@@ -14,7 +14,6 @@ rules:
     kernelLog: {presets: [xid]}
     <<: &repair
       taint: taintd.io/gpu=unhealthy:NoSchedule
-      cordon: true
       drain: true
       reboot: true
       budget: gpu
@@ -29,7 +28,6 @@ rules:
     retire: {rules: [xid, gpu], faults: 3, within: 30d}
     taint: taintd.io/retired=true:NoSchedule
     label: example.com/rma=true
-    cordon: true
     drain: true
     budget: retired
     annotations: *keep
@@ -39,7 +37,6 @@ rules:
   - name: parked
     manual: {}
     taint: taintd.io/parked=true:NoSchedule
-    cordon: true
     drain: true
     annotations: *keep
     verify: *burn-in

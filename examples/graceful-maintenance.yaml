@@ -13,7 +13,6 @@ rules:
     systemd: {units: [maintenance.target]}
     taint: maintenance=true:NoSchedule
     drain: true
-    cordon: true
     budget: maintenance
     # A deadline. It adds NoExecute, which bypasses disruption budgets.
     # evictAfter: 2h

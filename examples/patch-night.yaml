@@ -38,7 +38,6 @@ rules:
     annotations:
       cluster-autoscaler.kubernetes.io/scale-down-disabled: "true"
       karpenter.sh/do-not-disrupt: "true"
-    cordon: true
     # A cloud's load balancer takes minutes to act on that label.
     drain: {delay: 3m, honorDoNotDisrupt: true, ignoreTerminatingAfter: 5m, giveUpAfter: 1h}
     reboot: true
@@ -48,7 +47,6 @@ rules:
     systemd: {units: [maintenance.target]}
     taint: maintenance=true:NoSchedule
     label: *leave-load-balancers
-    cordon: true
     drain: true
     budget: maintenance
 

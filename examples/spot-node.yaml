@@ -14,7 +14,6 @@ rules:
     severity: info
     taint: taintd.io/leaving=true:NoSchedule
     label: node.kubernetes.io/exclude-from-external-load-balancers=true
-    cordon: true
     drain: {deleteUnmanaged: true}
     # The deadline, with time left for pods to end. On GCE and Azure use 5s: they give 30 s of notice.
     evictAfter: 60s # adds NoExecute, which bypasses disruption budgets
@@ -24,7 +23,6 @@ rules:
     cloud: {provider: aws, kinds: [maintenance], within: 2h}
     severity: info
     taint: taintd.io/cloud-maintenance=true:NoSchedule
-    cordon: true
     drain: true
     budget: cloud-maintenance
 

@@ -13,7 +13,6 @@ rules:
     systemd: {units: [maintenance.target]}
     taint: maintenance=true:NoSchedule
     drain: true
-    cordon: true # operators such as Rook watch for it
     budget: maintenance
 
   - name: system-disk

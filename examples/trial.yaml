@@ -12,7 +12,6 @@ rules:
   - name: maintenance
     systemd: {units: [maintenance.target]}
     taint: maintenance=true:NoSchedule
-    cordon: true
     drain: true
     budget: maintenance
   - name: disk

@@ -163,7 +163,7 @@ func (r reading) Check(_ context.Context, in health.Input) health.Result {
 }
 
 func (n *night) configure(h *host, p *process) (*config.Config, reboot.Rebooter) {
-	acts := ", drain: true, reboot: true, budget: " + p.setup.budget
+	acts := ", drain: true, cordon: false, reboot: true, budget: " + p.setup.budget
 	if p.setup.onlyTaints {
 		acts = ""
 	}

@@ -39,10 +39,13 @@ func (f field) optionalDuration() *time.Duration {
 
 func (r *Rule) parseActions(rule object) {
 	r.EvictAfter = rule.get("evictAfter").optionalDuration()
-	r.Cordon = rule.get("cordon").boolean()
 
 	drain, drains := rule.get("drain").switched(drainKeys...)
-	r.Drain = drains
+	// Operators move their data on a cordon, and not on a taint.
+	r.Drain, r.Cordon = drains, drains
+	if cordon := rule.get("cordon"); cordon.present() {
+		r.Cordon = cordon.boolean()
+	}
 	r.DrainPolicy = pods.Policy{HonorDoNotDisrupt: drain.get("honorDoNotDisrupt").boolean(), DeleteUnmanaged: drain.get("deleteUnmanaged").boolean()}
 	if waitFor := drain.get("waitFor"); waitFor.node != nil {
 		if r.DrainPolicy.WaitFor = waitFor.selector().String(); r.DrainPolicy.WaitFor == "" {
@@ -81,7 +84,7 @@ func (r *Rule) parseActions(rule object) {
 }
 
 func (r *Rule) checkActions(o object) {
-	for i, set := range []bool{r.Budget != nil, r.EvictAfter != nil, r.Drain, r.Cordon, r.Annotations != nil, r.Verify != nil} {
+	for i, set := range []bool{r.Budget != nil, r.EvictAfter != nil, r.Drain, r.Cordon && !r.Drain, r.Annotations != nil, r.Verify != nil} {
 		if set && !o.get("taint").present() {
 			o.get([]string{"budget", "evictAfter", "drain", "cordon", "annotations", "verify"}[i]).fail("needs a taint; add one to the rule, or remove this field")
 		}

@@ -31,6 +31,7 @@ func (n *node) checkWrite(before state.State) {
 		n.checkBudget(r, before)
 		n.checkAdmission(r, before)
 	}
+	n.checkCordon(before)
 }
 
 func (n *node) checkEviction(name string) {
@@ -92,6 +93,7 @@ func (n *node) noteRest(id string) {
 		w.had = r
 	}
 	if w.had != nil {
+		w.cordoned = w.cordoned || w.had.Cordon && r.Cordon && n.laws.drained[id]
 		set(&n.laws.waits, id, w)
 	}
 }

@@ -177,10 +177,10 @@ func TestAControlPlaneNodeWaitsBesideOneThatIsParked(t *testing.T) {
 	setup := model.Setup{Example: "gpu-repair", Nodes: 2, ControlPlane: 1}
 	model.Play(t, setup, model.Timeline{
 		{Do: "start parked", Want: parked},
-		{Do: "n2: xid fires", Want: parked + "; n2: xid tainted/ControlPlaneBusy" + oneFault},
+		{Do: "n2: xid fires", Want: parked + "; n2: xid tainted/ControlPlaneBusy, tainted, faults=1"},
 		// It has only its taint, so it does not use the guard, and a request is no way out.
-		{Do: "n2: start xid --reboot", Want: parked + "; n2: xid tainted/ControlPlaneBusy" + oneFault},
-		{Do: "4 minutes pass", Want: parked + "; n2: xid tainted/ControlPlaneBusy" + oneFault},
+		{Do: "n2: start xid --reboot", Want: parked + "; n2: xid tainted/ControlPlaneBusy, tainted, faults=1"},
+		{Do: "4 minutes pass", Want: parked + "; n2: xid tainted/ControlPlaneBusy, tainted, faults=1"},
 	})
 	// A node that uses the guard already may be rebooted by its name.
 	model.Play(t, setup, model.Timeline{
@@ -201,30 +201,30 @@ const roomRules = `rules:
 - {name: disk, disk: {}, taint: d=y:NoSchedule, drain: true}`
 
 func TestADrainHeedsTheRoomOfAReboot(t *testing.T) {
-	const goes = "xid rebooting/Rebooting, tainted, going down"
+	const goes = "xid rebooting/Rebooting, tainted, cordoned, going down"
 	model.Play(t, model.Setup{Rules: roomRules, Nodes: 2, Room: 1}, model.Timeline{
 		{Do: "xid fires", Want: goes},
-		{Do: "n2: disk fires", Want: goes + "; n2: disk draining/firing, tainted"},
-		{Do: "it boots", Want: "xid kept for a reboot/Returning, tainted, not Ready; n2: disk draining/firing, tainted"},
-		{Do: "it is Ready", Want: "n2: disk draining/firing, tainted"},
-		{Do: "4 minutes pass", Want: "n2: disk drained/Drained, tainted"},
+		{Do: "n2: disk fires", Want: goes + "; n2: disk draining/firing, tainted, cordoned"},
+		{Do: "it boots", Want: "xid kept for a reboot/Returning, tainted, cordoned, not Ready; n2: disk draining/firing, tainted, cordoned"},
+		{Do: "it is Ready", Want: "n2: disk draining/firing, tainted, cordoned"},
+		{Do: "4 minutes pass", Want: "n2: disk drained/Drained, tainted, cordoned"},
 	})
 }
 
 func TestANodeThatStaysDownLeavesTheRestOfTheRoomToDrains(t *testing.T) {
-	const goes = "xid rebooting/Rebooting, tainted, going down"
+	const goes = "xid rebooting/Rebooting, tainted, cordoned, going down"
 	model.Play(t, model.Setup{Rules: roomRules, Nodes: 2, Room: 2}, model.Timeline{
 		{Do: "xid fires", Want: goes},
 		{Do: "it dies", Want: goes + ", not Ready"},
-		{Do: "n2: disk fires", Want: goes + ", not Ready; n2: disk drained/Drained, tainted"},
+		{Do: "n2: disk fires", Want: goes + ", not Ready; n2: disk drained/Drained, tainted, cordoned"},
 	})
 }
 
 func TestANodeThatDoesNotGoGivesItsRoomBack(t *testing.T) {
 	model.Play(t, model.Setup{Rules: roomRules, Nodes: 2, Room: 1}, model.Timeline{
 		{Do: "the host refuses", Want: ""},
-		{Do: "xid fires", Want: "xid drained/RebootFailed, tainted"},
-		{Do: "n2: xid fires", Want: "xid drained/RebootFailed, tainted; n2: xid rebooting/Rebooting, tainted, going down"},
+		{Do: "xid fires", Want: "xid drained/RebootFailed, tainted, cordoned"},
+		{Do: "n2: xid fires", Want: "xid drained/RebootFailed, tainted, cordoned; n2: xid rebooting/Rebooting, tainted, cordoned, going down"},
 	})
 }
 
@@ -237,18 +237,18 @@ rules:
 	const waits = "; n2: patch waiting/BudgetExhausted"
 	model.Play(t, model.Setup{Rules: rules, Nodes: 2}, model.Timeline{
 		{Do: "a pod blocks", Want: ""},
-		{Do: "patch fires", Want: "patch draining/DrainBlocked, tainted"},
-		{Do: "n2: patch fires", Want: "patch draining/DrainBlocked, tainted" + waits},
-		{Do: "start maintenance", Want: "patch waiting/RebootBlocked, maintenance draining/DrainBlocked, tainted" + waits},
-		{Do: "15 seconds pass", Want: "patch waiting/RebootBlocked, maintenance draining/DrainBlocked, tainted; n2: patch rebooting/Rebooting, tainted, going down"},
+		{Do: "patch fires", Want: "patch draining/DrainBlocked, tainted, cordoned"},
+		{Do: "n2: patch fires", Want: "patch draining/DrainBlocked, tainted, cordoned" + waits},
+		{Do: "start maintenance", Want: "patch waiting/RebootBlocked, maintenance draining/DrainBlocked, tainted, cordoned" + waits},
+		{Do: "15 seconds pass", Want: "patch waiting/RebootBlocked, maintenance draining/DrainBlocked, tainted, cordoned; n2: patch rebooting/Rebooting, tainted, cordoned, going down"},
 	})
 	// To park a node that has come back sick does not let the patch go on.
-	const sick = "patch kept until well/NotSettled, maintenance drained/Drained, disk in service/firing, tainted"
+	const sick = "patch kept until well/NotSettled, maintenance drained/Drained, disk in service/firing, tainted, cordoned"
 	model.Play(t, model.Setup{Rules: rules, Nodes: 2}, model.Timeline{
-		{Do: "patch fires", Want: "patch rebooting/Rebooting, tainted, going down"},
-		{Do: "disk fires", Want: "patch rebooting/Rebooting, disk in service/firing, tainted, going down"},
-		{Do: "it boots", Want: "patch kept for a reboot/Returning, disk in service/firing, tainted, not Ready"},
-		{Do: "it is Ready", Want: "patch kept until well/NotSettled, disk in service/firing, tainted"},
+		{Do: "patch fires", Want: "patch rebooting/Rebooting, tainted, cordoned, going down"},
+		{Do: "disk fires", Want: "patch rebooting/Rebooting, disk in service/firing, tainted, cordoned, going down"},
+		{Do: "it boots", Want: "patch kept for a reboot/Returning, disk in service/firing, tainted, cordoned, not Ready"},
+		{Do: "it is Ready", Want: "patch kept until well/NotSettled, disk in service/firing, tainted, cordoned"},
 		{Do: "start maintenance", Want: sick},
 		{Do: "n2: patch fires", Want: sick + waits},
 		{Do: "90 minutes pass", Want: sick + waits},

@@ -1,9 +1,5 @@
 package model
 
-import (
-	"github.com/taintd/taintd/internal/config"
-)
-
 // Law 2: there is one way out.
 
 func (n *node) checkWaitsForAPerson() {
@@ -19,7 +15,7 @@ func (n *node) checkWaitsForAPerson() {
 		if !waits {
 			continue
 		}
-		if lost := n.lacks(id, w.had); lost != "" {
+		if lost := n.lacks(id, w); lost != "" {
 			n.w.fail("law 2: a node that " + w.String() + " loses its " + lost)
 		}
 	}
@@ -37,11 +33,12 @@ func (w wait) String() string {
 }
 
 // lacks names what a rule sets and the Node does not have, or is "".
-func (n *node) lacks(id string, r *config.Rule) string {
+func (n *node) lacks(id string, w wait) string {
+	r := w.had
 	switch {
 	case !n.hasTaintOf(id):
 		return "taint"
-	case r.Cordon && !n.object.Spec.Unschedulable:
+	case w.cordoned && !n.object.Spec.Unschedulable:
 		return "cordon"
 	case r.Label != nil && n.object.Labels[r.Label.Key] != r.Label.Value:
 		return "label"

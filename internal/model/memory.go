@@ -43,6 +43,8 @@ type request struct {
 type wait struct {
 	requested, failed, retired bool
 	had                        *config.Rule
+	// cordoned is true once the rule has cordoned the node.
+	cordoned bool
 }
 
 type attempt struct {
@@ -139,7 +141,7 @@ func (n *node) endWait(id string, ended wait) {
 			continue
 		}
 		w.requested, w.failed, w.retired = w.requested && !ended.requested, w.failed && !ended.failed, w.retired && !ended.retired
-		if n.laws.waits[other] = w; w == (wait{had: w.had}) {
+		if n.laws.waits[other] = w; w == (wait{had: w.had, cordoned: w.cordoned}) {
 			delete(n.laws.waits, other)
 		}
 	}

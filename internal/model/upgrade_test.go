@@ -26,7 +26,7 @@ var upgrades = map[string]struct{ firing, want string }{
 	"waiting":           {"work", "work rebooting/Rebooting, tainted, cordoned, going down"},
 	"draining":          {"work", "work draining/DrainBlocked, tainted, cordoned"},
 	"paused":            {"halted", "halted draining/Paused, tainted"},
-	"requested":         {"", "asked drained/Drained, tainted"},
+	"requested":         {"", "asked drained/Drained, tainted, cordoned"},
 	"rebooting":         {"work", "work rebooting/Rebooting, tainted, cordoned, going down"},
 	"settling":          {"", "work settling/Settling"},
 	"sick":              {"health", "health in service/firing, work settling/NotSettled"},
@@ -87,7 +87,8 @@ func TestWhatEachReleaseHasStoredOpensWhole(t *testing.T) {
 func wantNothingLost(t *testing.T, stored model.Stored, w *model.World) {
 	t.Helper()
 	before, after := stateOf(t, stored.Node), stateOf(t, w.Nodes()[0])
-	if essence(after) != essence(before) {
+	// A drain under way gains the cordon, if its rule said nothing of that.
+	if before.Cordon = before.Cordon || after.Cordon && len(before.Taints) > 0; essence(after) != essence(before) {
 		t.Errorf("it has\n%s\nand had\n%s", essence(after), essence(before))
 	}
 	if len(after.History) < len(before.History) || !slices.Equal(after.History[:len(before.History)], before.History) {

@@ -16,9 +16,9 @@ func TestAStandingTaintLeadsToNothingNewUntilItIsAdmitted(t *testing.T) {
 	const stands = "xid:NoSchedule slot "
 	const swaps = "starting (tainted)" // the former taint stands, and the present one is due
 	for name, c := range map[string]struct{ before, after, waiting, admitted, waitsAs, goesOnAs string }{
-		"a drain":      {"xid:NoSchedule", "xid:NoSchedule, budget: b, drain: true, reboot: true", stands + "pods=1", stands + "reboots=1 xid/Rebooting", "tainted", "rebooting"},
-		"a reboot":     {"xid:NoSchedule, budget: b, drain: true", "xid:NoSchedule, budget: b, drain: true, reboot: true", stands, stands + "reboots=1 xid/Rebooting", "drained", "rebooting"},
-		"a budget":     {"xid:NoSchedule, drain: true", "xid:NoSchedule, budget: b, drain: true", stands + "pods=1", stands + "xid/Drained", "tainted", "drained"},
+		"a drain":      {"xid:NoSchedule", "xid:NoSchedule, budget: b, drain: true, cordon: false, reboot: true", stands + "pods=1", stands + "reboots=1 xid/Rebooting", "tainted", "rebooting"},
+		"a reboot":     {"xid:NoSchedule, budget: b, drain: true, cordon: false", "xid:NoSchedule, budget: b, drain: true, cordon: false, reboot: true", stands, stands + "reboots=1 xid/Rebooting", "drained", "rebooting"},
+		"a budget":     {"xid:NoSchedule, drain: true, cordon: false", "xid:NoSchedule, budget: b, drain: true, cordon: false", stands + "pods=1", stands + "xid/Drained", "tainted", "drained"},
 		"evictAfter":   {"xid:NoSchedule, budget: b", "xid:NoSchedule, budget: b, evictAfter: 1m", stands + "pods=1", "xid:NoExecute " + stands + "pods=1 xid/firing", "tainted", "tainted"},
 		"NoExecute":    {"xid:NoSchedule", "xid:NoExecute, budget: b", stands + "pods=1", "xid:NoExecute slot pods=1 xid/firing", swaps, "tainted"},
 		"NoSchedule":   {"xid:PreferNoSchedule", "xid:NoSchedule, budget: b", "xid:PreferNoSchedule slot pods=1", stands + "pods=1 xid/firing", swaps, "tainted"},
@@ -49,7 +49,7 @@ func TestASiblingsSlotDoesNotOpenAGate(t *testing.T) {
 }
 
 func TestAProbeIsAskedBeforeAnythingRestsOnAnOldVerdict(t *testing.T) {
-	const standing = "xid:NoSchedule, drain: true, reboot: true, budget: b"
+	const standing = "xid:NoSchedule, drain: true, cordon: false, reboot: true, budget: b"
 	for name, c := range map[string]struct {
 		rules       string
 		hold, allow event

@@ -10,7 +10,7 @@ import (
 )
 
 // Its probe is asked so seldom that only a plan's own wake-up can be in time.
-const sleepy = `rules: [{name: work, file: {path: /work}, interval: 24h, taint: w:NoSchedule, drain: true}]`
+const sleepy = `rules: [{name: work, file: {path: /work}, interval: 24h, taint: w:NoSchedule, drain: true, cordon: false}]`
 
 func scheduled(in time.Duration, withReboot bool) event {
 	return edit(func(s *script) {
@@ -45,7 +45,7 @@ func TestAScheduledRequestBeginsThenAndStaysBegun(t *testing.T) {
 func TestAScheduledRequestIsNoHold(t *testing.T) {
 	play(t, `rules:
 - {name: work, file: {path: /work}, taint: w:NoSchedule}
-- {name: xid, gpu: {}, taint: x:NoSchedule, drain: true, reboot: true}`, []scene{
+- {name: xid, gpu: {}, taint: x:NoSchedule, drain: true, cordon: false, reboot: true}`, []scene{
 		{do: all(scheduled(time.Hour, false), fires("xid")), want: "x:NoSchedule reboots=1 xid/Rebooting", stage: "xid rebooting"},
 	})
 }
@@ -87,7 +87,7 @@ func TestAPauseAndAnOverrideEndByThemselves(t *testing.T) {
 func TestAHoldCallsOffARebootThatTheHostRefuses(t *testing.T) {
 	s := play(t, `rules:
 - {name: work, file: {path: /work}, taint: w:NoSchedule}
-- {name: xid, gpu: {}, taint: x:NoSchedule, drain: true, reboot: true}`, []scene{
+- {name: xid, gpu: {}, taint: x:NoSchedule, drain: true, cordon: false, reboot: true}`, []scene{
 		{do: all(refuses("an inhibitor"), fires("xid")), want: "x:NoSchedule xid/RebootFailed", stage: "xid drained"},
 		{do: request("work", false), want: "w:NoSchedule x:NoSchedule work/Requested xid/RebootBlocked", stage: "work tainted, xid drained"},
 	})
@@ -98,7 +98,7 @@ func TestAHoldCallsOffARebootThatTheHostRefuses(t *testing.T) {
 
 func TestAnOutageCountsItsRebootsAndNotItsQueue(t *testing.T) {
 	const rules = `budgets: {b: {maxNodes: 1}}
-rules: [{name: xid, gpu: {}, taint: x:NoSchedule, drain: true, reboot: true, budget: b}]`
+rules: [{name: xid, gpu: {}, taint: x:NoSchedule, drain: true, cordon: false, reboot: true, budget: b}]`
 	is := func(name, want string) event {
 		return func(s *script) {
 			s.rest()

@@ -6,7 +6,7 @@ import (
 	"time"
 )
 
-const escalating = "xid:NoSchedule, drain: true, evictAfter: 10m, budget: b"
+const escalating = "xid:NoSchedule, drain: true, cordon: false, evictAfter: 10m, budget: b"
 
 func unreadablePause(why string) event { return func(s *script) { s.Pause.Failure = why } }
 
@@ -73,7 +73,7 @@ func TestAStoredTimeInTheFutureCountsAsNow(t *testing.T) {
 }
 
 func TestADrainsDelayCountsFromItsAdmission(t *testing.T) {
-	const delayed, out = "xid:NoSchedule, drain: {delay: 2m}, reboot: true, budget: b", "xid:NoSchedule slot "
+	const delayed, out = "xid:NoSchedule, drain: {delay: 2m}, cordon: false, reboot: true, budget: b", "xid:NoSchedule slot "
 	play(t, xidWith(delayed), []scene{
 		{do: all(pod, fires("xid")), want: out + "pods=1 xid/DrainWaiting", stage: "xid draining"},
 		{after: time.Minute, do: restart, want: out + "pods=1 xid/DrainWaiting", stage: "xid draining"},
@@ -89,7 +89,7 @@ func TestADrainsDelayCountsFromItsAdmission(t *testing.T) {
 
 func TestADrainWaitsForProtectedPodsAtMostSoLong(t *testing.T) {
 	const out = "xid:NoSchedule slot "
-	play(t, xidWith("xid:NoSchedule, drain: {waitFor: job, waitAtMost: 1h}, budget: b"), []scene{
+	play(t, xidWith("xid:NoSchedule, drain: {waitFor: job, waitAtMost: 1h}, cordon: false, budget: b"), []scene{
 		{do: all(guardedPod, func(s *script) { s.awaited = true }, fires("xid")), want: out + "pods=1 xid/DrainWaiting", stage: "xid draining"},
 		{after: time.Hour, do: restart, want: out + "pods=1 xid/DrainWaiting", stage: "xid draining"},
 		{after: time.Second, want: out + "pods=1 xid/DrainBlocked", stage: "xid draining"},

@@ -18,8 +18,8 @@ var controlPlane = edit(func(s *script) { s.Node.Labels = map[string]string{"nod
 func busy(is bool) event { return func(s *script) { s.busy = is } }
 
 func TestWhatTheControlPlanesGuardHoldsUp(t *testing.T) {
-	const unbudgeted = "\n- {name: dead, gpu: {}, interval: 5m, taint: dead:NoSchedule, drain: true, reboot: true}"
-	const budgeted = "\n- {name: repair, file: {path: /r}, interval: 5m, taint: repair:NoSchedule, drain: true, budget: b}"
+	const unbudgeted = "\n- {name: dead, gpu: {}, interval: 5m, taint: dead:NoSchedule, drain: true, cordon: false, reboot: true}"
+	const budgeted = "\n- {name: repair, file: {path: /r}, interval: 5m, taint: repair:NoSchedule, drain: true, cordon: false, budget: b}"
 	for name, c := range map[string]struct {
 		start             event
 		waiting, after    string

@@ -48,8 +48,8 @@ func TestTheEndOfADryRunStartsThroughTheBudgetAndItsGates(t *testing.T) {
 
 func TestARebootInADryRunIsNoHold(t *testing.T) {
 	play(t, `rules:
-- {name: patch, file: {path: /patch}, taint: p:NoSchedule, drain: true, reboot: true, dryRun: true}
-- {name: xid, gpu: {}, taint: x:NoSchedule, drain: true, reboot: true}`, []scene{
+- {name: patch, file: {path: /patch}, taint: p:NoSchedule, drain: true, cordon: false, reboot: true, dryRun: true}
+- {name: xid, gpu: {}, taint: x:NoSchedule, drain: true, cordon: false, reboot: true}`, []scene{
 		{do: all(fires("patch"), fires("xid")), want: "x:NoSchedule reboots=1 patch/DryRun xid/Rebooting", stage: "xid rebooting"},
 	})
 }

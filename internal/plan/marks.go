@@ -45,6 +45,16 @@ func (p *pass) withMarks(d decision) decision {
 	if d.forPerson && !d.acceptsNewTerms() {
 		d.keeps = p.storedMarks(d.stored)
 	}
+	return p.withCordonDeferred(d)
+}
+
+// withCordonDeferred keeps a rule that drains from cordoning before it is admitted to that, since operators begin
+// to move their data on the cordon. Where taintd has cordoned the node already, the rule keeps that up.
+func (p *pass) withCordonDeferred(d decision) decision {
+	admitted := d.admission.Has(state.ActDrain) && d.admission.allows(state.ActDrain)
+	if d.sets.cordon && d.Drain && !admitted && !d.stored.Cordon {
+		d.sets.cordon, d.keeps.cordon = false, p.State.Cordon
+	}
 	return d
 }
 

@@ -57,7 +57,7 @@ func TestARebootThatHelpedIsNotSaidToHaveFailed(t *testing.T) {
 	// A probe with for may fire for a moment after any boot.
 	for timer, verdict := range map[string]health.Verdict{"clearAfter: 10m": health.OK, "for: 1m": health.Firing} {
 		const out = "xid:NoSchedule "
-		s := play(t, xidWith("xid:NoSchedule, drain: true, reboot: true, "+timer), []scene{
+		s := play(t, xidWith("xid:NoSchedule, drain: true, cordon: false, reboot: true, "+timer), []scene{
 			{do: all(fires("xid"), waits(time.Minute)), want: out + "reboots=1 xid/Rebooting", stage: "xid rebooting"},
 			{do: all(boots(), ready(true), waits(time.Minute)), want: out + "reboots=2 xid/Rebooting", stage: "xid rebooting"},
 		})

@@ -16,7 +16,7 @@ import (
 const (
 	burnIn    = "verify: {label: burn=in, namespace: burn, selector: app=burn}"
 	lemonRule = "\n- {name: lemon, retire: {rules: [xid, gpu]}, interval: 5m, taint: lemon:NoSchedule}"
-	gpuRule   = "\n- {name: gpu, gpu: {}, interval: 5m, taint: xid:NoSchedule, drain: true, budget: b}"
+	gpuRule   = "\n- {name: gpu, gpu: {}, interval: 5m, taint: xid:NoSchedule, drain: true, cordon: false, budget: b}"
 
 	broken  = "xid:NoSchedule slot "
 	proving = "xid:NoSchedule burn-in slot "

@@ -12,9 +12,9 @@ import (
 // patch is planned work, xid and disk are faults, and maintenance is how a person holds a node.
 const (
 	patchRule       = "\n- {name: patch, file: {path: /p}, interval: 5m, severity: info, taint: patch:NoSchedule, cordon: true, drain: {giveUpAfter: 10m}, reboot: true, budget: b}"
-	xidRule         = "\n- {name: xid, kernelLog: {}, interval: 5m, taint: xid:NoSchedule, drain: true, reboot: true, budget: b}"
+	xidRule         = "\n- {name: xid, kernelLog: {}, interval: 5m, taint: xid:NoSchedule, drain: true, cordon: false, reboot: true, budget: b}"
 	diskRule        = "\n- {name: disk, disk: {}, interval: 5m}"
-	maintenanceRule = "\n- {name: maintenance, file: {path: /m}, interval: 5m, taint: maintenance:NoSchedule, drain: true}"
+	maintenanceRule = "\n- {name: maintenance, file: {path: /m}, interval: 5m, taint: maintenance:NoSchedule, drain: true, cordon: false}"
 	nightRules      = patchRule + xidRule + diskRule + maintenanceRule
 
 	patching = "patch:NoSchedule cordon slot "
@@ -194,9 +194,10 @@ func TestNoNodeStartsOrRebootsInABlackout(t *testing.T) {
 }
 
 func TestARequestKeepsItsTerms(t *testing.T) {
-	graceful := under("", with(maintenanceRule, "cordon: true, budget: b"))
+	cordoning := strings.Replace(maintenanceRule, ", cordon: false", "", 1)
+	graceful := under("", with(cordoning, "budget: b"))
 	immediate := "rules: [{name: maintenance, file: {path: /m}, taint: maintenance:NoExecute}]"
-	for _, changed := range []string{immediate, under("", with(maintenanceRule, "cordon: true")), strings.Replace(graceful, "drain: true", "evictAfter: 1s", 1)} {
+	for _, changed := range []string{immediate, under("", cordoning), strings.Replace(graceful, "drain: true", "cordon: true, evictAfter: 1s", 1)} {
 		s := play(t, graceful, nil)
 		all(pod, full(true), request("maintenance", false), rests, full(false), rollOut(changed), waits(time.Hour))(s)
 		if s.picture() != "pods=1 maintenance/RuleChanged" && s.picture() != "maintenance:PreferNoSchedule pods=1 maintenance/RuleChanged" {

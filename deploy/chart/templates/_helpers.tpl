@@ -76,6 +76,7 @@ their agents run until they are replaced, and may have left no receipts.
     {{- if kindIs "map" $rule.annotations }}{{ $annotations = concat $annotations (keys $rule.annotations) }}{{ end -}}
     {{- if include "taintd.acts" (list $config $rule) -}}
       {{- if include "taintd.on" (get $rule "reboot") }}{{ $_ := set $needs "reboots" true }}{{ end -}}
+      {{- if and (include "taintd.on" (get $rule "drain")) (kindIs "invalid" $rule.cordon) }}{{ $_ := set $needs "cordon" true }}{{ end -}}
       {{- range list "drain" "cordon" "verify" -}}
         {{- if include "taintd.on" (get $rule .) }}{{ $_ := set $needs . true }}{{ end -}}
       {{- end -}}
