@@ -135,7 +135,7 @@ func (p *pass) askWithTheStart(r *ruleView) (e entry, ready bool) {
 	if !e.permit.allows(mayStart) || r.Budget == nil {
 		return e, e.permit.allows(mayStart)
 	}
-	return e, p.mayStart(r.Budget, need{gated: r.Budget.Gated(), guarded: r.needsGuard(r.admission)})
+	return e, p.mayStart(r.Budget, r.checksFor(r.admission, r.Budget, false))
 }
 
 func (p *pass) askInTheQueue(r *ruleView) (e entry, ready bool) {
@@ -147,7 +147,7 @@ func (p *pass) askInTheQueue(r *ruleView) (e entry, ready bool) {
 	// A person who asks more of a node that is admitted needs room, and no gate again, since a drain raises alerts of its own.
 	pastTheGates := r.request != nil && r.admission.Has(state.ActBudget)
 	e.place = p.askForSlot(r, r.admission, e.queue, e.permit, ownTaint{}, pastTheGates)
-	if !e.permit.allows(mayStart) || !p.mayStart(e.queue, e.place.need) {
+	if !e.permit.allows(mayStart) || !p.mayStart(e.queue, e.place.checks) {
 		return e, false
 	}
 	return e, r.Budget == nil || p.stands(*r.Taint) || p.mayTaint(r.Budget)

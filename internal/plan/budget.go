@@ -16,20 +16,17 @@ type need struct {
 	wants bool // a taint waits for it
 	// starts means that it has a Lease, and the taint waits for a census.
 	starts bool
-	// gated means that this is a new start, under a budget that has gates.
-	gated bool
-	// guarded means that it needs room in the control plane too.
-	guarded bool
+	// checks are what that census has to ask besides.
+	checks slot.Checks
 }
 
 func (n need) plus(other need) need {
 	return need{
-		keeps:   n.keeps || other.keeps,
-		inUse:   n.inUse || other.inUse,
-		wants:   n.wants || other.wants,
-		starts:  n.starts || other.starts,
-		gated:   n.gated || other.gated,
-		guarded: n.guarded || other.guarded,
+		keeps:  n.keeps || other.keeps,
+		inUse:  n.inUse || other.inUse,
+		wants:  n.wants || other.wants,
+		starts: n.starts || other.starts,
+		checks: n.checks.Plus(other.checks),
 	}
 }
 
@@ -111,7 +108,7 @@ func (p *pass) full(b *config.Budget) bool {
 // it has been ever since. Whoever starts later counts this node.
 func (p *pass) cleared(b *config.Budget) bool {
 	count := p.View.Counts[b.Pool(p.Node)]
-	if ages := b.Gated() || count.Guarded; ages && !p.Now.Before(count.At.Add(gateAnswerLasts)) {
+	if ages := b.Gated() || count.Checks.Any(); ages && !p.Now.Before(count.At.Add(gateAnswerLasts)) {
 		return false
 	}
 	return count.Free && b.Starts(p.account) && count.StartID == p.State.StartID
@@ -133,14 +130,20 @@ func (p *pass) mayTaint(b *config.Budget) bool {
 	return !unbacked && (b.Stands(p.account) || p.cleared(b))
 }
 
-// mayStart is mayTaint, after a census that has asked all that a start needs.
-func (p *pass) mayStart(b *config.Budget, n need) bool { return p.mayTaint(b) && p.asked(b, n) }
+// mayStart is mayTaint, after a census that has made all these checks.
+func (p *pass) mayStart(b *config.Budget, checks slot.Checks) bool {
+	return p.mayTaint(b) && p.asked(b, checks)
+}
 
-// asked reports whether the last census has asked all that a need calls for.
-func (p *pass) asked(b *config.Budget, n need) bool {
-	count := p.View.Counts[b.Pool(p.Node)]
-	skippedGates, skippedGuard := n.gated && !count.Gated, n.guarded && !count.Guarded
-	return !skippedGates && !skippedGuard
+// asked reports whether the last census has made all these checks.
+func (p *pass) asked(b *config.Budget, checks slot.Checks) bool {
+	return p.View.Counts[b.Pool(p.Node)].Checks.Cover(checks)
+}
+
+// checksFor are those that a rule with this admission has to pass for its next, in its budget or admission queue.
+func (r *ruleView) checksFor(a admission, b *config.Budget, pastTheGates bool) slot.Checks {
+	gated := b.Gated() && !pastTheGates
+	return slot.Checks{Gated: gated, HoldWhile: gated && len(b.HoldWhile) > 0, Guard: r.needsGuard(a)}
 }
 
 // askForSlot keeps or asks for a rule's slot of b, which is its budget, its admission queue or nil. The rule's own taint
@@ -161,8 +164,8 @@ func (p *pass) askForSlot(r *ruleView, a admission, b *config.Budget, permit per
 	if q.keeps = needed || undecided; !q.starts {
 		return q
 	}
-	q.gated, q.guarded = b.Gated() && !pastTheGates, r.needsGuard(a)
-	if p.mayAnnounce(b, q.gated || q.guarded) {
+	q.checks = r.checksFor(a, b, pastTheGates)
+	if p.mayAnnounce(b, q.checks.Any()) {
 		q.announces = r.TaintString()
 	}
 	return q

@@ -129,7 +129,7 @@ func (p *pass) permitStart(r *ruleView, b *config.Budget) permit {
 	case b.Settle > 0 && !p.allReported():
 		return untilReported // settling compares with what was well at the start
 	case count.Gate != "" && p.crowded(b):
-		return deny(mayQueue, count.Wait(b.Name)).lasting(window.until)
+		return deny(mayQueue, count.Gate.Because(count.Why)).lasting(window.until)
 	default:
 		return window
 	}

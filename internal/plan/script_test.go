@@ -327,16 +327,16 @@ func (s *script) syncSlots() (changed bool) {
 		}
 	}
 	for _, c := range r.Censuses {
-		if c.AsksGates && s.silentGate {
+		if c.Checks.HoldWhile && s.silentGate {
 			s.AskingGates = []string{c.Budget.Name}
 			continue
 		}
-		count := slot.Count{StartID: c.StartID, Free: true, Gated: c.Gated, Guarded: c.Guard != nil, At: s.Now}
+		count := slot.Count{StartID: c.StartID, Free: true, Checks: c.Checks, At: s.Now}
 		if c.Guard != nil && s.busy {
 			count.Free, count.Gate, count.Why, count.ClosedSince = false, outage.ControlPlaneBusy, "another is out", s.Now
 		}
-		if c.Gated && s.gateClosed {
-			count.Free, count.Gate, count.Why, count.ClosedSince = false, outage.GateClosed, "an alert fires", s.Now
+		if c.Checks.Gated && s.gateClosed {
+			count.Free, count.Gate, count.Why, count.ClosedSince = false, outage.GateClosed, fmt.Sprintf("budget %q: an alert fires", c.Budget.Name), s.Now
 		}
 		next.Counts[c.Budget.Pool(s.Node)] = count
 	}

@@ -132,14 +132,14 @@ func (p *pass) claim(r slot.Work, tier slot.Budget, n need) slot.Work {
 
 // census returns one, or none. A node that has passed needs none while it waits for the total.
 func (p *pass) census(b *config.Budget, n need) []slot.Census {
-	if !n.starts || p.cleared(b) && p.asked(b, n) {
+	if !n.starts || p.cleared(b) && p.asked(b, n.checks) {
 		return nil
 	}
-	if looksFirst := n.gated || n.guarded; looksFirst && p.passed(b) && !b.Starts(p.account) {
+	if looksFirst := n.checks.Any(); looksFirst && p.passed(b) && !b.Starts(p.account) {
 		return nil
 	}
-	census := slot.Census{Budget: b.Budget, Gated: n.gated, AsksGates: n.gated && len(b.HoldWhile) > 0}
-	if n.guarded {
+	census := slot.Census{Budget: b.Budget, Checks: n.checks}
+	if n.checks.Guard {
 		census.Guard = p.guard()
 	}
 	if b.Starts(p.account) {

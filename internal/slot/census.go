@@ -21,20 +21,19 @@ type Census struct {
 	Budget Budget
 	// StartID is the state's while the Node is starting, and else "".
 	StartID string
-	// Gated is for a node that has not started yet. It must pass the budget's gates too.
-	Gated bool
-	// Guard is not nil for a control-plane node that must have room there too.
+	Checks  Checks
+	// Guard is set if the Checks have it.
 	Guard *controlplane.Guard
-	// AsksGates is true if those include holdWhile. The Keeper then adds the answer.
-	AsksGates bool
-	answer    GateAnswer
+	// answer is added by the Keeper, if the Checks have gates to ask.
+	answer GateAnswer
 }
 
 // Count is a Census's answer.
 type Count struct {
 	StartID string
-	// Gated and Guarded say what the Census has asked.
-	Free, Gated, Guarded bool
+	// Checks are those of the Census.
+	Checks Checks
+	Free   bool
 	// Surplus means that the pool would be full without this node's Lease.
 	// Otherwise that Lease stands in for one that is missing.
 	Surplus bool
@@ -47,14 +46,6 @@ type Count struct {
 	ClosedSince time.Time
 }
 
-// Wait has the words for a gate of this budget that is closed.
-func (c Count) Wait(budget string) outage.Wait {
-	if c.Gate == outage.ControlPlaneBusy {
-		return c.Gate.Because(c.Why)
-	}
-	return c.Gate.Because(fmt.Sprintf("budget %q: %s", budget, c.Why))
-}
-
 const (
 	// smallCluster is the size up to which every Node is read. That also finds
 	// the taints of version 0.1, which have no mark.
@@ -65,7 +56,7 @@ const (
 
 func (s Syncer) census(ctx context.Context, node *corev1.Node, c Census, v *View) error {
 	pool := c.Budget.Pool(node)
-	count := Count{StartID: c.StartID, Gated: c.Gated, Guarded: c.Guard != nil, Why: c.answer.closed, At: cmp.Or(c.answer.at, s.Now())}
+	count := Count{StartID: c.StartID, Checks: c.Checks, Why: c.answer.closed, At: cmp.Or(c.answer.at, s.Now())}
 	if count.Why != "" {
 		count.Gate, v.waits[pool] = outage.GateClosed, RetryAfter(0)
 	} else if err := s.countNodes(ctx, node, c, &count, v); err != nil {
@@ -110,7 +101,7 @@ func (s Syncer) countNodes(ctx context.Context, node *corev1.Node, c Census, cou
 		return nil
 	}
 	if len(group.unavailable) > 0 {
-		count.Gate, count.Why = outage.PeersUnavailable, "it is used up, counting "+text.Some(group.names())
+		count.Gate, count.Why = outage.PeersUnavailable, fmt.Sprintf("budget %q: it is used up, counting %s", c.Budget.Name, text.Some(group.names()))
 	}
 	found, err := s.readPool(ctx, pool)
 	if err != nil {

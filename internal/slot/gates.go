@@ -2,6 +2,7 @@ package slot
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -35,12 +36,15 @@ func (k *Keeper) AskGates(r Work, now time.Time) (jobs []GateJob) {
 	due, _ := k.withoutEarlyRetries(r, now)
 	for _, c := range due.Censuses {
 		name := c.Budget.Name
-		if _, answered := k.answers[name]; !c.AsksGates || answered || slices.Contains(k.asking, name) {
+		if _, answered := k.answers[name]; !c.Checks.HoldWhile || answered || slices.Contains(k.asking, name) {
 			continue
 		}
 		k.asking = append(slices.Clip(k.asking), name)
 		jobs = append(jobs, func(ctx context.Context) GateAnswer {
 			closed := k.gates(ctx, name, r.Node)
+			if closed != "" {
+				closed = fmt.Sprintf("budget %q: %s", name, closed)
+			}
 			return GateAnswer{budget: name, closed: closed, at: k.now()}
 		})
 	}
@@ -61,10 +65,10 @@ func (k *Keeper) withAnswers(r Work) Work {
 	var censuses []Census
 	for _, c := range r.Censuses {
 		answer, answered := k.answers[c.Budget.Name]
-		if c.AsksGates {
+		if c.Checks.HoldWhile {
 			c.answer = answer
 		}
-		if answered || !c.AsksGates {
+		if answered || !c.Checks.HoldWhile {
 			censuses = append(censuses, c)
 		}
 	}

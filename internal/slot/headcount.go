@@ -42,7 +42,7 @@ func (s Syncer) headcount(ctx context.Context, node *corev1.Node, c Census, tier
 			return t, err
 		}
 	}
-	all := c.Gated && tier.CountUnavailable
+	all := c.Checks.Gated && tier.CountUnavailable
 	selector := tier.peers(node)
 	if !all && size > smallCluster {
 		selector = strings.TrimSuffix(state.MarkLabel+","+selector, ",")

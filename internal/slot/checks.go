@@ -1,0 +1,30 @@
+package slot
+
+// Checks are what a start or an admission has to pass, besides the count of its budget.
+type Checks struct {
+	// Gated is for a budget with a total, with countUnavailable or with holdWhile. HoldWhile is true if those probes are asked.
+	Gated, HoldWhile bool
+	// Guard is for a control-plane node that must have room there too.
+	Guard bool
+}
+
+func (c Checks) list() []bool { return []bool{c.Gated, c.HoldWhile, c.Guard} }
+
+// Any reports whether there is one.
+func (c Checks) Any() bool { return c != Checks{} }
+
+// Cover reports whether they include all that is wanted.
+func (c Checks) Cover(wanted Checks) bool {
+	made := c.list()
+	for i, isWanted := range wanted.list() {
+		if isWanted && !made[i] {
+			return false
+		}
+	}
+	return true
+}
+
+// Plus has the Checks of both.
+func (c Checks) Plus(other Checks) Checks {
+	return Checks{c.Gated || other.Gated, c.HoldWhile || other.HoldWhile, c.Guard || other.Guard}
+}
