@@ -26,7 +26,6 @@ import (
 	"github.com/taintd/taintd/internal/report"
 	"github.com/taintd/taintd/internal/rule"
 	"github.com/taintd/taintd/internal/slot"
-	"github.com/taintd/taintd/internal/state"
 	"github.com/taintd/taintd/pkg/metrics"
 )
 
@@ -115,15 +114,15 @@ func New(o Options) *Agent {
 		writer:       newWriter(o.Cluster, random),
 		undone:       &undone{random: random},
 		checker:      newDryRunChecker(o.Config, o.ServerDryRun, random),
-		gates:        probe.NewGates(o.Config.Budgets, host),
-		reboots:      reboot.NewDriver(o.Cluster, o.ServerDryRun, o.Rebooter, o.NodeName, time.Now),
+		gates:        probe.NewGates(o.Config, host),
 		pauseWatcher: newPauseWatcher(o.Cluster, rand.New(rand.NewPCG(o.Seed, 3))),
 		drains:       drain.NewSet(o.Cluster, o.NodeName, o.Log),
 		watches:      podwatch.NewSet(o.Cluster, o.NodeName),
 		conditions:   report.NewConditionWriter(o.Cluster, random),
 		reporter:     report.New(o.Config, o.Log, o.Metrics),
 	}
-	a.slots = slot.NewKeeper(o.Cluster, a.checkGates, len(o.Config.Budgets) > 0, random, time.Now)
+	a.reboots = reboot.NewDriver(o.Cluster, o.ServerDryRun, o.Rebooter, a.gates, o.NodeName, time.Now)
+	a.slots = slot.NewKeeper(o.Cluster, countedGates{a.gates, a.reporter}, len(o.Config.Budgets) > 0, random, time.Now)
 	a.stalls = probe.NewStallDetector(o.Config.Rules, o.Now, a.alarm)
 	for _, r := range o.Config.Rules {
 		a.probes[r.Name] = probe.NewRunner(r.Probe, r.Interval, host, a.stalls)
@@ -132,10 +131,15 @@ func New(o Options) *Agent {
 	return a
 }
 
-// checkGates runs in a goroutine of its own.
-func (a *Agent) checkGates(ctx context.Context, budget string, node *corev1.Node) string {
-	closed := a.gates.Closed(ctx, budget, state.ForeignConditions(node))
-	a.reporter.GateChecked(budget, closed == "")
+// countedGates tells the metrics of each check of a budget's gates.
+type countedGates struct {
+	probe.Gates
+	reporter *report.Reporter
+}
+
+func (g countedGates) HoldWhile(ctx context.Context, budget string, node *corev1.Node) string {
+	closed := g.Gates.HoldWhile(ctx, budget, node)
+	g.reporter.GateChecked(budget, closed == "")
 	return closed
 }
 

@@ -32,6 +32,7 @@ func maintenanceStartCommand() *cobra.Command {
 	reason := reasonFlag(cmd)
 	at := cmd.Flags().String("at", "", "begin then, such as '2027-01-05 09:00' on your clock, or +2h")
 	cmd.Flags().BoolVar(&m.Reboot, "reboot", false, "reboot each node once it is drained, and then give it back")
+	cmd.Flags().BoolVar(&m.IgnoreGates, "ignore-gates", false, "pass protect and holdWhile, for a named node whose own fault keeps them closed")
 	cmd.Flags().BoolVar(&m.Force, "force", false, "take several nodes under a rule with no budget, or replace somebody else's request on a node that you name")
 	return withRequest(cmd, &m, "drained, or with --reboot is back", func() (w fleet.Wait, err error) {
 		why, err := reason()
@@ -79,6 +80,9 @@ func withRequest(cmd *cobra.Command, m *fleet.Maintenance, goal string, change f
 		ctx, cancel := limit()
 		defer cancel()
 		m.Client, m.Progress, m.Wide = c, showProgress(cmd), selection.Wide()
+		if m.IgnoreGates && m.Wide {
+			return usage(errors.New("--ignore-gates takes only nodes that you name, and neither -l nor --all"))
+		}
 		if m.Nodes, err = selection.Read(cmd.Context(), c); err != nil {
 			return err
 		}

@@ -83,7 +83,7 @@ var controlPlaneKeys = []string{"maxNodes"}
 // ControlPlane is the built-in budget of the control-plane nodes, over all rules.
 type ControlPlane struct {
 	controlplane.Guard
-	// Queue is where a rule with no budget of its own asks for the guard. It refuses nobody, since only the guard's census decides.
+	// Queue is where a rule with no budget of its own asks for the guard, and at the gates of protect. It refuses nobody, since only those decide.
 	Queue Budget
 }
 

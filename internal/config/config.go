@@ -28,6 +28,7 @@ type Config struct {
 	StartupTaint *corev1.Taint
 	Budgets      []Budget
 	Rules        []Rule
+	Protect      []Protection
 	ControlPlane ControlPlane
 	// Warnings are about settings that are valid but risky.
 	Warnings []string
@@ -111,6 +112,8 @@ type Probe struct {
 	URL     string
 	// Sweeping is true for one that is no fault, and may yet fire on many sound nodes at once.
 	Sweeping bool
+	// Abrupt is true for one that fires only when the node's pods end anyway, so that there is nothing to be gentle about.
+	Abrupt bool
 	// Interval is the default of its rule's, or zero for the usual one.
 	Interval time.Duration
 
@@ -129,6 +132,16 @@ func (p Probe) Identity() string { return p.Kind + "/" + p.subject }
 
 // SameKind reports whether an Identity is that of a probe of this kind.
 func (p Probe) SameKind(identity string) bool { return strings.HasPrefix(identity, p.Kind+"/") }
+
+// AnnouncesTheEnd reports whether a result of this probe is a cloud's notice that it takes the machine away.
+func (p Probe) AnnouncesTheEnd(r health.Result) bool {
+	return p.Kind == "cloud" && (p.Abrupt || r.Reason == health.ReasonPreemption || r.Reason == health.ReasonTermination)
+}
+
+// Evicts reports whether the rule can set NoExecute.
+func (r *Rule) Evicts() bool {
+	return slices.ContainsFunc(r.Taints(), func(t corev1.Taint) bool { return t.Effect == corev1.TaintEffectNoExecute })
+}
 
 // Escalation is the taint that evictAfter adds, or nil.
 func (r *Rule) Escalation() *corev1.Taint {

@@ -57,7 +57,8 @@ func (c *Config) crossCheck(sources []object) {
 			c.Warnings = append(c.Warnings, fmt.Sprintf("%s: within (%s) could pass between two checks; make it longer than the interval (%s)",
 				text.Printable(o.where()), window, r.Interval))
 		}
-		evicts := slices.ContainsFunc(r.Taints(), func(t corev1.Taint) bool { return t.Effect == corev1.TaintEffectNoExecute })
+		c.checkProtection(r, o)
+		evicts := r.Evicts()
 		if r.Reboot != nil && r.Budget == nil {
 			c.Warnings = append(c.Warnings, text.Printable(o.where())+": can reboot with no budget, so every node could go at once; name a budget")
 		} else if (evicts || r.Drain) && (r.Probe.Fault || r.Probe.Sweeping) && r.Budget == nil {

@@ -19,7 +19,7 @@ import (
 )
 
 var (
-	topKeys   = []string{"apiVersion", "kind", "dryRun", "startupTaint", "controlPlane", "budgets", "rules"}
+	topKeys   = []string{"apiVersion", "kind", "dryRun", "startupTaint", "controlPlane", "protect", "budgets", "rules"}
 	taintKeys = []string{"key", "value", "effect"}
 	ruleKeys  = append([]string{
 		"name", "taint", "label", "annotations", "severity", "for", "clearAfter", "interval",
@@ -51,6 +51,10 @@ func parseTree(name string, root *yaml.Node) (*Config, error) {
 	budgets := top.get("budgets").object()
 	for _, name := range budgets.keys {
 		c.Budgets = append(c.Budgets, parseBudget(name, top.child(fmt.Sprintf("budget %q", name), budgets.values[name])))
+	}
+	for i, item := range top.get("protect").list() {
+		item.path = fmt.Sprintf("protect %d", i+1)
+		c.Protect = append(c.Protect, parseProtection(item))
 	}
 	var sources []object
 	rules := top.get("rules").list()

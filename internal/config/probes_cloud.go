@@ -38,6 +38,7 @@ func cloudProbe(o object) Probe {
 	return Probe{
 		Network: true, Interval: interval,
 		Sweeping: !onlyKinds(health.Preemption, health.Termination),
+		Abrupt:   onlyKinds(health.Preemption, health.Termination),
 		subject:  subject(values("provider", options.Provider), values("kinds", options.Kinds...)),
 		New: func(h Host) health.Probe {
 			return forNode(func(fill func(string) string) health.Probe {

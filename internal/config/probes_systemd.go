@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -37,11 +38,14 @@ func systemdProbe(o object) Probe {
 		New:     func(h Host) health.Probe { return health.NewSystemd(h.Root, options) },
 		Fault:   options.When != health.UnitActive,
 		Manual:  options.When == health.UnitActive,
+		Abrupt:  options.When == health.UnitActive && !slices.ContainsFunc(options.Units, sparesTheKubelet),
 		window:  options.Within,
 		warning: systemdWarning(options, o.get("when").present()),
 		subject: subject(values("units", options.Units...), values("when", options.When)),
 	}
 }
+
+func sparesTheKubelet(unit string) bool { return unit != "rescue.target" && unit != "emergency.target" }
 
 func (f field) unitName(when health.UnitState) string {
 	name, ok := f.required("maintenance.target")

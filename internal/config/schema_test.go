@@ -45,6 +45,7 @@ func TestTheSchemaHasTheParsersKeysAndChoices(t *testing.T) {
 	rule := schema.Properties["rules"].Items.(*jsonschema.Schema).Ref
 	same("top", schema, topKeys)
 	same("controlPlane", schema.Properties["controlPlane"], controlPlaneKeys)
+	same("protect", schema.Properties["protect"].Items.(*jsonschema.Schema).Ref, protectKeys)
 	same("rule", rule, ruleKeys)
 	budget := schema.Properties["budgets"].AdditionalProperties.(*jsonschema.Schema).Ref
 	same("budget", budget, budgetKeys)
@@ -145,7 +146,10 @@ func TestTheChartKnowsTheParsersKeys(t *testing.T) {
 	same("verify", rule["verify"], verifyKeys)
 	same("window", budget["windows"], windowKeys)
 	same("blackout", budget["blackouts"], blackoutKeys)
-	same("gate", budget["holdWhile"], gateKinds)
+	same("protect", top["protect"], protectKeys)
+	for _, gates := range []keyTree{budget["holdWhile"], top["protect"]["beforeDrain"], top["protect"]["beforeReboot"]} {
+		same("gate", gates, gateKinds)
+	}
 	for _, p := range probes {
 		same(p.name, rule[p.name], p.keys)
 	}

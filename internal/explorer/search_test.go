@@ -123,11 +123,12 @@ func TestEverySequenceOfEventsKeepsTheLaws(t *testing.T) {
 	t.Cleanup(func() {
 		t.Logf("%d starts, %d steps, %d states; the bound cut %d searches short", all.starts, all.steps, all.states, all.cutShort)
 	})
+	bound := *states
+	if *whole {
+		bound = 0
+	}
+	t.Run("a fault under protect", func(t *testing.T) { exploreSetup(t, model.Setup{Rules: model.ProtectedRules, Nodes: 2}, *states, &all) })
 	for _, example := range shippedExamples(t) {
-		bound := *states
-		if *whole {
-			bound = 0
-		}
 		t.Run(example, func(t *testing.T) { exploreSetup(t, model.Setup{Example: example, Nodes: 2}, bound, &all) })
 		t.Run(example+" in the control plane", func(t *testing.T) {
 			exploreSetup(t, model.Setup{Example: example, Nodes: 2, ControlPlane: 1}, *states, &all)

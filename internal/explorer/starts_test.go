@@ -17,6 +17,8 @@ var ways = [][]string{
 	{"n2: begin", "begin"},
 	{"pause", "begin"},
 	{"undrain @", "begin"},
+	{"the drain's gate closes", "begin"},
+	{"the reboot's gate closes", "begin", "4 minutes pass"},
 	{"a pod blocks", "begin", "4 minutes pass"},
 	{"the host refuses", "begin", "4 minutes pass"},
 	{"begin", "4 minutes pass"},
@@ -29,6 +31,9 @@ var ways = [][]string{
 	{"start @", "4 minutes pass", "dry-run @"},
 }
 
+// twins differ from another example only in their queries and times, which are nothing to the model.
+var twins = []string{"longhorn"}
+
 // shippedExamples are those that have a rule that drains.
 func shippedExamples(t *testing.T) (names []string) {
 	files, err := filepath.Glob(filepath.Join(model.Examples, "*.yaml"))
@@ -37,19 +42,23 @@ func shippedExamples(t *testing.T) (names []string) {
 	}
 	for _, file := range files {
 		name := strings.TrimSuffix(filepath.Base(file), ".yaml")
-		if len(model.New(model.Setup{Example: name}).Draining()) > 0 {
+		if len(model.New(model.Setup{Example: name}).Draining()) > 0 && !slices.Contains(twins, name) {
 			names = append(names, name)
 		}
 	}
 	return names
 }
 
-// startsOf has the shortest way to each stage of one rule.
-func startsOf(t *testing.T, setup model.Setup, rule string) map[outage.Stage][]model.Event {
-	starts := map[outage.Stage][]model.Event{}
+// startsOf has the shortest way to each stage of one rule, and to each in which it waits at a gate of protect.
+func startsOf(t *testing.T, setup model.Setup, rule string) map[string][]model.Event {
+	starts := map[string][]model.Event{}
 	offer := func(w *model.World, events []model.Event) {
-		if _, reached := starts[w.Stage(rule)]; !reached {
-			starts[w.Stage(rule)] = events
+		stage := string(w.Stage(rule))
+		if strings.Contains(w.Picture(), string(outage.GateClosed)) {
+			stage += " at a gate"
+		}
+		if _, reached := starts[stage]; !reached {
+			starts[stage] = events
 		}
 	}
 	for _, way := range ways {

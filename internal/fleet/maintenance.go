@@ -36,6 +36,8 @@ type Maintenance struct {
 	// From is when it begins, or zero for at once.
 	From   time.Time
 	Reboot bool
+	// IgnoreGates is only for nodes that are named.
+	IgnoreGates bool
 	// Force takes several nodes at once under no budget, and replaces another person's request on a node that is named.
 	Force    bool
 	Progress Progress
@@ -98,6 +100,7 @@ func (m Maintenance) put(node *corev1.Node, now time.Time) (state.Request, error
 	}
 	s, _ := state.Of(node) // check has read it
 	request := state.Request{Note: m.Note, From: m.From, Drains: slices.Contains(s.Can.Draining, m.Rule), Budgeted: slices.Contains(s.Can.Budgeted, m.Rule)}
+	request.IgnoreGates = m.IgnoreGates
 	if request.Scope = state.Named; m.Wide {
 		request.Scope = state.Wide
 	}
@@ -116,6 +119,9 @@ func (m Maintenance) describe(replaced state.Request) string {
 	}
 	if m.Reboot {
 		what += ", with a reboot"
+	}
+	if m.IgnoreGates {
+		what += ", past the gates of protect and holdWhile"
 	}
 	if replaced.From.After(m.Note.At) && !replaced.From.Equal(m.From) {
 		what += ", in place of the request for " + stamp(replaced.From)

@@ -75,16 +75,10 @@ func (a *agent) clone() *agent {
 func (n *node) startAgent() {
 	f, c := n.w.family, n.w.rules.config
 	server := api{f, n.index}
-	gates := func(context.Context, string, *corev1.Node) string {
-		if f.running.gateClosed {
-			return "an alert fires"
-		}
-		return ""
-	}
 	n.agent = &agent{
 		rules: n.w.rules, lives: plan.NewLives(c),
-		slots:   slot.NewKeeper(server, gates, len(c.Budgets) > 0, f.random, f.now),
-		reboots: *reboot.NewDriver(server, server, server, n.name, f.now),
+		slots:   slot.NewKeeper(server, server, len(c.Budgets) > 0, f.random, f.now),
+		reboots: *reboot.NewDriver(server, server, server, server, n.name, f.now),
 	}
 	if n.w.rules.hasRebooter {
 		n.agent.reboots.Attended(n.rebooter, nil)

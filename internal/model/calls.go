@@ -61,7 +61,9 @@ type answer struct {
 	pods   []*corev1.Pod
 	// room is what the disruption budget has.
 	room int
-	err  error
+	// closed is the word of a gate.
+	closed string
+	err    error
 }
 
 // job is a worker's, from its start until its agent has taken the result.

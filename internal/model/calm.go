@@ -51,7 +51,7 @@ func (w *World) goOn() {
 
 // ease removes every obstacle that is no person's, and reports whether there was one.
 func (w *World) ease() (eased bool) {
-	eased, w.gateClosed = w.gateClosed, false
+	eased, w.closed = w.closed != gates{}, gates{}
 	for _, n := range w.nodes {
 		eased = n.ease() || eased
 	}

@@ -14,8 +14,8 @@ import (
 
 // caller is who types a command, and how it chooses its nodes.
 type caller struct {
-	name        string
-	wide, force bool
+	name                      string
+	wide, force, ignoresGates bool
 }
 
 var (
@@ -23,6 +23,7 @@ var (
 	admin     = caller{name: "admin"}
 	adminWide = caller{name: "admin", wide: true}
 	colleague = caller{name: "colleague", wide: true}
+	impatient = caller{name: "admin", ignoresGates: true}
 	forceful  = caller{name: "colleague", wide: true, force: true}
 )
 
@@ -41,7 +42,7 @@ func (n *node) command(c caller, change func(*corev1.Node, state.Note) error) {
 func start(c caller, withReboot bool, in time.Duration) func(*node, string) {
 	return func(n *node, id string) {
 		n.command(c, func(object *corev1.Node, note state.Note) error {
-			m := fleet.Maintenance{Wide: c.wide, Rule: n.w.rules.nameOf(id), Note: note, Reboot: withReboot}
+			m := fleet.Maintenance{Wide: c.wide, Rule: n.w.rules.nameOf(id), Note: note, Reboot: withReboot, IgnoreGates: c.ignoresGates}
 			if in > 0 {
 				m.From = n.w.Now.Add(in)
 			}
@@ -124,6 +125,7 @@ func commandKinds() []*kind {
 	unignored := func(n *node, id string) bool { return !n.ignores(id) }
 	unrequested := func(n *node, id string) bool { return !n.requested(id) && !n.ignores(id) }
 	mayReboot := func(n *node, id string) bool { return n.w.rules.hasRebooter && !n.ignores(id) }
+	pastAGate := func(n *node, id string) bool { return mayReboot(n, id) && n.w.closed != gates{} }
 	paused := func(is bool) func(*node, string) bool {
 		return func(n *node, _ string) bool { return len(n.w.pause) > 0 == is }
 	}
@@ -131,6 +133,7 @@ func commandKinds() []*kind {
 		{name: "start %s", scope: drainingRules, possible: unrequested, happen: start(admin, false, 0)},
 		{name: "start %s --reboot", scope: rulesInPlay, possible: mayReboot, happen: start(admin, true, 0)},
 		{name: "start %s --reboot --all", scope: rulesInPlay, possible: mayReboot, happen: start(colleague, true, 0)},
+		{name: "start %s --reboot --ignore-gates", scope: rulesInPlay, possible: pastAGate, happen: start(impatient, true, 0)},
 		{name: "start %s --at +1h", scope: rulesInPlay, possible: unrequested, happen: start(admin, false, time.Hour)},
 		{name: "stop %s", scope: rulesInPlay, possible: (*node).requested, happen: stop(admin)},
 		{name: "stop %s --all", scope: rulesInPlay, possible: (*node).requested, happen: stop(adminWide)},

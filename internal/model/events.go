@@ -9,7 +9,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/taintd/taintd/internal/config"
 	"github.com/taintd/taintd/internal/retry"
 	"github.com/taintd/taintd/internal/state"
 	"github.com/taintd/taintd/pkg/health"
@@ -159,14 +158,6 @@ func (w *World) waitForCalendar() {
 
 func clusterKinds() []*kind {
 	waits := func(d time.Duration) func(*node, string) { return func(n *node, _ string) { n.w.wait(d) } }
-	gate := func(closed bool) *kind {
-		return &kind{
-			name: map[bool]string{true: "the gate closes", false: "the gate opens"}[closed], happen: func(n *node, _ string) { n.w.gateClosed = closed },
-			possible: func(n *node, _ string) bool {
-				return n.w.gateClosed != closed && slices.ContainsFunc(n.w.rules.written.Budgets, func(b config.Budget) bool { return len(b.HoldWhile) > 0 })
-			},
-		}
-	}
 	window := func(name string, open bool) *kind {
 		return &kind{name: name, happen: func(n *node, _ string) { n.w.waitForCalendar() }, possible: func(n *node, _ string) bool {
 			is, changes := n.w.calendar()
@@ -174,7 +165,7 @@ func clusterKinds() []*kind {
 		}}
 	}
 	return []*kind{
-		gate(true), gate(false), window("the window closes", true), window("the window opens", false),
+		window("the window closes", true), window("the window opens", false),
 		{name: "4 minutes pass", happen: waits(4 * time.Minute)},
 		{name: "90 minutes pass", happen: waits(90 * time.Minute)},
 		{name: "a day passes", happen: waits(25 * time.Hour)},

@@ -18,7 +18,7 @@ func (w *World) Fingerprint() uint64 {
 	f := fingerprint{now: w.Now}
 	open, _ := w.calendar()
 	f.text(describe(w.rules.edits))
-	f.flags(open, w.gateClosed, len(w.pause) > 0)
+	f.flags(open, w.closed.holdWhile, w.closed.beforeDrain, w.closed.beforeReboot, len(w.pause) > 0)
 	for _, lease := range w.leases {
 		f.sum += hashOf(*lease.Spec.HolderIdentity + lease.Name[:strings.LastIndexByte(lease.Name, '.')])
 	}

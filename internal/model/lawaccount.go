@@ -52,6 +52,9 @@ func (n *node) checkAdmission(r *config.Rule, before state.State) {
 	if guarded := gains(state.ActReboot) || gains(state.ActDrain) && r.Budget != nil; guarded && n.exceedsGuard((*node).usesGuard) {
 		n.w.fail("law 3: it is admitted while the control plane has lost all that it may")
 	}
+	if gains(state.ActDrain) {
+		n.checkDrainGate(r)
+	}
 	if allows(is, state.ActDrain) {
 		set(&n.laws.drained, idOf(r.Name), true)
 	}

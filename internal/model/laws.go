@@ -47,6 +47,8 @@ func (n *node) checkReboot() {
 	case len(n.w.pause) > 0 || n.isSetAside():
 		n.w.fail("it reboots under a pause, or while a person has set it aside")
 	case n.goingDown:
+	case n.skipsRebootGate():
+		n.w.fail("it reboots without having found the gates of protect open")
 	case n.exceedsGuard((*node).isLostAtTheLastCheck):
 		n.w.fail("law 4: it reboots while the control plane has lost all that it may")
 	case n.hasStorage():
@@ -64,6 +66,7 @@ func (w *World) checkAtRest() {
 			n.checkStage(id)
 			n.checkReason(id)
 			n.checkPlannedWork(id)
+			n.checkFaultsTaint(id)
 		}
 		n.checkRooms()
 	}

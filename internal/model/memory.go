@@ -34,9 +34,9 @@ type memory struct {
 }
 
 type request struct {
-	by     string
-	reboot bool
-	from   time.Time
+	by                   string
+	reboot, ignoresGates bool
+	from                 time.Time
 }
 
 // wait is why a node waits for a person, and what it had then besides its taint.
@@ -109,7 +109,7 @@ func (n *node) noteRequest(id string, c caller, r state.Request) {
 		delete(n.laws.requests, id) // the reboot that is under way serves it
 		return
 	}
-	set(&n.laws.requests, id, request{by: c.name, reboot: r.Reboot != nil, from: r.From})
+	set(&n.laws.requests, id, request{by: c.name, reboot: r.Reboot != nil, ignoresGates: r.IgnoreGates, from: r.From})
 }
 
 func (n *node) noteStop(id string, c caller) {

@@ -19,3 +19,61 @@ func TestADrainCordonsAtItsAdmission(t *testing.T) {
 		{Do: "15 seconds pass", Want: "xid rebooting/Rebooting" + out + ", going down"},
 	})
 }
+
+var protected = model.Setup{Rules: model.ProtectedRules, Nodes: 2}
+
+func TestAGateOfProtectHoldsUpTheDrainAndNotAFaultsTaint(t *testing.T) {
+	const waits, tainted = "patch waiting/GateClosed", "xid tainted/GateClosed, tainted"
+	model.Play(t, protected, model.Timeline{
+		{Do: "the drain's gate closes", Want: ""},
+		{Do: "start parked", Want: "parked waiting/GateClosed"},
+		{Do: "stop parked", Want: ""},
+		{Do: "patch fires", Want: waits},
+		// The two share a budget, and so one census.
+		{Do: "xid fires", Want: waits + ", xid waiting/GateClosed"},
+		{Do: "15 seconds pass", Want: "patch tainted/GateClosed, " + tainted},
+		{Do: "patch passes", Want: tainted},
+		{Do: "90 minutes pass", Want: tainted},
+		{Do: "a pod blocks", Want: tainted},
+		{Do: "the drain's gate opens", Want: tainted},
+		{Do: "4 minutes pass", Want: "xid draining/DrainBlocked" + out},
+		// The drain itself closes it.
+		{Do: "the drain's gate closes", Want: "xid draining/DrainBlocked" + out},
+		{Do: "the pod may go", Want: "xid rebooting/Rebooting" + out + ", going down"},
+	})
+}
+
+func TestAGateOfProtectHoldsUpTheRebootUntilTheDrainGivesUp(t *testing.T) {
+	const waits = "patch drained/GateClosed" + out
+	w := model.Play(t, protected, model.Timeline{
+		{Do: "the reboot's gate closes", Want: ""},
+		{Do: "patch fires", Want: waits},
+		{Do: "4 minutes pass", Want: waits},
+	})
+	w.Clone().Play(t, model.Timeline{{Do: "90 minutes pass", Want: "patch waiting/DrainGaveUp"}})
+	w.Play(t, model.Timeline{
+		{Do: "the reboot's gate opens", Want: waits},
+		{Do: "4 minutes pass", Want: "patch rebooting/Rebooting" + out + ", going down"},
+	})
+}
+
+func TestAPersonCanTakeANodePastTheGates(t *testing.T) {
+	model.Play(t, protected, model.Timeline{
+		{Do: "the gate closes", Want: ""},
+		{Do: "the drain's gate closes", Want: ""},
+		{Do: "the reboot's gate closes", Want: ""},
+		{Do: "start patch --reboot", Want: "patch waiting/GateClosed"},
+		{Do: "start patch --reboot --ignore-gates", Want: "patch waiting/GateClosed"},
+		{Do: "15 seconds pass", Want: "patch rebooting/Rebooting" + out + ", going down"},
+	})
+}
+
+func TestAMachineThatTheCloudTakesAwayWaitsAtNoGate(t *testing.T) {
+	const rules = `protect: [{beforeDrain: [{file: {path: /unclean}}]}]
+rules: [{name: leaving, cloud: {provider: aws, kinds: [preemption], endpoint: "http://127.0.0.1:1"}, taint: l=y:NoSchedule, drain: true}]`
+	model.Play(t, model.Setup{Rules: rules}, model.Timeline{
+		{Do: "the drain's gate closes", Want: ""},
+		{Do: "start leaving", Want: "leaving waiting/GateClosed"},
+		{Do: "leaving fires", Want: "leaving drained/Drained" + out},
+	})
+}

@@ -31,6 +31,8 @@ type node struct {
 	burnIn   burnIn
 	// storageEvicted is true while the pod of Setup.Room has been.
 	storageEvicted bool
+	// drainGateOpen and rebootGateOpen are when its agent last found those gates of protect open.
+	drainGateOpen, rebootGateOpen time.Time
 	// agent is nil until the first event on this node.
 	agent *agent
 	laws  memory
@@ -76,7 +78,7 @@ func (n *node) clone(w *World) *node {
 
 // register is the kubelet's creation of the Node.
 func (n *node) register() {
-	labels := map[string]string{"example.com/rack": "a", "example.com/gpu": "true"}
+	labels := map[string]string{"example.com/rack": "a", "example.com/gpu": "true", "example.com/storage": "true"}
 	if n.w.Setup.ControlPlane > 0 {
 		labels[controlPlaneLabel], labels["example.com/rack"] = "", n.name
 	}

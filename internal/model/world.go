@@ -45,9 +45,9 @@ type World struct {
 	nodes  []*node
 	rules  *rules
 	// A change replaces leases and pause, so copies can share them.
-	leases     []coordinationv1.Lease
-	pause      pause.Set
-	gateClosed bool
+	leases []coordinationv1.Lease
+	pause  pause.Set
+	closed gates
 	// serial numbers the versions, UIDs and boots.
 	serial int
 	turn   turn

@@ -41,9 +41,9 @@ func (r *ruleView) configuredActs() (acts []state.Act) {
 		does := act == state.Act(r.Taint.Effect)
 		switch act {
 		case state.ActDrain:
-			does = r.Drain && r.guard != guardAfterTaint
+			does = r.Drain && !r.clearance.afterTaint
 		case state.ActReboot:
-			does = r.reboots && r.guard != guardAfterTaint
+			does = r.reboots && !r.clearance.afterTaint
 		case state.ActNoExecute:
 			does = does || r.EvictAfter != nil
 		}
@@ -96,7 +96,7 @@ type entry struct {
 	stale time.Time
 	// permit is the answer for the admission. It may be stricter than the rule's, which is for what has been admitted.
 	permit permit
-	// queue is where the rule asks if its node has a slot already, or if it has no budget and needs the guard. Otherwise it is nil.
+	// queue is where the rule asks if its node has a slot already, or if it has no budget and needs a clearance. Otherwise it is nil.
 	queue *config.Budget
 	place slotQueue
 }
@@ -123,7 +123,7 @@ func (p *pass) askForAdmission(r *ruleView) entry {
 // needsAdmissionQueue is true if the rule's own claim and census would not decide: the node has its slot already, or the rule has no budget.
 func (p *pass) needsAdmissionQueue(r *ruleView) bool {
 	if r.Budget == nil {
-		return r.needsGuard(r.admission)
+		return r.checksFor(r.admission, false).Any()
 	}
 	return r.Budget.Stands(p.account)
 }
@@ -135,7 +135,7 @@ func (p *pass) askWithTheStart(r *ruleView) (e entry, ready bool) {
 	if !e.permit.allows(mayStart) || r.Budget == nil {
 		return e, e.permit.allows(mayStart)
 	}
-	return e, p.mayStart(r.Budget, r.checksFor(r.admission, r.Budget, false))
+	return e, p.mayStart(r.Budget, r.checksFor(r.admission, r.Budget.Gated()))
 }
 
 func (p *pass) askInTheQueue(r *ruleView) (e entry, ready bool) {

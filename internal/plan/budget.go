@@ -20,14 +20,14 @@ type need struct {
 	checks slot.Checks
 }
 
+// plus joins the needs of two rules, which share one census. The rule with fewer checks
+// goes first, so a fault's taint never waits at a gate that is for another rule's drain.
 func (n need) plus(other need) need {
-	return need{
-		keeps:  n.keeps || other.keeps,
-		inUse:  n.inUse || other.inUse,
-		wants:  n.wants || other.wants,
-		starts: n.starts || other.starts,
-		checks: n.checks.Plus(other.checks),
+	sum := need{keeps: n.keeps || other.keeps, inUse: n.inUse || other.inUse, wants: n.wants || other.wants, starts: n.starts, checks: n.checks}
+	if other.starts && (!n.starts || other.checks.Count() < n.checks.Count()) {
+		sum.starts, sum.checks = true, other.checks
 	}
+	return sum
 }
 
 // answer is what a rule has heard about its turn.
@@ -140,12 +140,6 @@ func (p *pass) asked(b *config.Budget, checks slot.Checks) bool {
 	return p.View.Counts[b.Pool(p.Node)].Checks.Cover(checks)
 }
 
-// checksFor are those that a rule with this admission has to pass for its next, in its budget or admission queue.
-func (r *ruleView) checksFor(a admission, b *config.Budget, pastTheGates bool) slot.Checks {
-	gated := b.Gated() && !pastTheGates
-	return slot.Checks{Gated: gated, HoldWhile: gated && len(b.HoldWhile) > 0, Guard: r.needsGuard(a)}
-}
-
 // askForSlot keeps or asks for a rule's slot of b, which is its budget, its admission queue or nil. The rule's own taint
 // can be due even on a node that the rule has, through an escalation or a former taint.
 func (p *pass) askForSlot(r *ruleView, a admission, b *config.Budget, permit permit, t ownTaint, pastTheGates bool) slotQueue {
@@ -164,7 +158,7 @@ func (p *pass) askForSlot(r *ruleView, a admission, b *config.Budget, permit per
 	if q.keeps = needed || undecided; !q.starts {
 		return q
 	}
-	q.checks = r.checksFor(a, b, pastTheGates)
+	q.checks = r.checksFor(a, b.Gated() && !pastTheGates)
 	if p.mayAnnounce(b, q.checks.Any()) {
 		q.announces = r.TaintString()
 	}

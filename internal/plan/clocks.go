@@ -71,13 +71,13 @@ func (p *pass) giveUpClock(r *ruleView) state.Clock {
 	return stored
 }
 
-// nextGiveUpClock also stops while the node is drained.
+// nextGiveUpClock also stops while the node is drained, unless a gate keeps it from its reboot.
 func (p *pass) nextGiveUpClock(d *decision, step drainStep) state.Clock {
 	clock := p.giveUpClock(d.ruleView)
 	// After a restart, the clock waits for the drain's first report.
 	evicts := d.permit.allows(mayStart) && (step.progress != nil || !d.granted())
 	switch {
-	case step.done || p.clocksStand(d.ruleView, d.admission, d.permit):
+	case step.done && !p.waitsAtRebootGate(d.ruleView), p.clocksStand(d.ruleView, d.admission, d.permit):
 		return state.Clock{Spent: clock.Read(p.stamp())}
 	case evicts && clock.Running.IsZero():
 		return state.Clock{Spent: clock.Spent, Running: p.stamp()}
@@ -112,12 +112,12 @@ func (p *pass) giveUp(r *ruleView, permit permit) deferral {
 	}
 }
 
-// isOverdue reports whether giveUpAfter has passed, and the drain's report still shows pods or volumes.
+// isOverdue reports whether giveUpAfter has passed, and the node still has pods or volumes, or waits at a gate.
 func (p *pass) isOverdue(r *ruleView) bool {
 	end := giveUpAt(r.Rule, p.giveUpClock(r))
 	progress, reported := p.Drains[r.Name]
 	if end.IsZero() || p.Now.Before(end) || !reported {
 		return false
 	}
-	return !progress.Empty() || len(pods.VolumesLeft(p.Node, progress.MayHold)) > 0
+	return !progress.Empty() || len(pods.VolumesLeft(p.Node, progress.MayHold)) > 0 || p.waitsAtRebootGate(r)
 }

@@ -20,33 +20,6 @@ const (
 	staticsReturn = 2 * time.Minute
 )
 
-// guardNeed is when a rule needs room in the control plane.
-type guardNeed int
-
-const (
-	noGuard guardNeed = iota
-	guardFirst
-	// guardAfterTaint is for a fault whose taint does not stand yet. That needs no room, so only the drain and the reboot wait.
-	guardAfterTaint
-)
-
-func (p *pass) guardNeedOf(r *ruleView) guardNeed {
-	covered := r.reboots || r.Budget != nil && r.Drain
-	switch {
-	case !covered || !controlplane.Has(p.Node):
-		return noGuard
-	case r.Probe.Fault && !r.life.OnlyRequested() && !p.stands(*r.Taint):
-		return guardAfterTaint
-	default:
-		return guardFirst
-	}
-}
-
-// needsGuard reports whether a rule with this admission needs room in the control plane for its next.
-func (r *ruleView) needsGuard(a admission) bool {
-	return r.guard != noGuard && (!a.allows(state.ActDrain) || !a.allows(state.ActReboot))
-}
-
 // guard is as this node meets it, or nil unless the node is of the control plane.
 func (p *pass) guard() *controlplane.Guard {
 	if !controlplane.Has(p.Node) {

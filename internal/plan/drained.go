@@ -53,7 +53,8 @@ func (p *pass) approachReboot(d *decision, sofar nodeReboot) (step rebootStep) {
 	}
 	check, order := p.Reboot.Preflight, *d.drain.order
 	_, paused := check.Pause.At(p.Now).Covers(d.Name, p.names)
-	current := check.Drain == order && p.Now.Before(check.At.Add(reboot.Fresh))
+	gated := p.gatedNode(d.ruleView)
+	current := check.Drain == order && check.Gated == (gated != nil) && p.Now.Before(check.At.Add(reboot.Fresh))
 	passed := current && check.Against == "" && !paused
 	intent, announced := p.rebootIntent(passed, paused)
 	fresh, stale := p.fresh(d.ruleView)
@@ -64,6 +65,7 @@ func (p *pass) approachReboot(d *decision, sofar nodeReboot) (step rebootStep) {
 	default:
 		step.order = reboot.Order{Step: reboot.RunPreflight, Drain: order, Intent: intent}
 	}
+	step.order.Gated = gated
 	step.wait = p.rebootWait(d, sofar, step.attempt != "", paused)
 	return step
 }
@@ -94,6 +96,8 @@ func (p *pass) rebootWait(d *decision, sofar nodeReboot, asks, paused bool) outa
 	switch {
 	case checked && view.Preflight.Guarded:
 		return outage.ControlPlaneBusy.Because(view.Preflight.Against)
+	case checked && view.Preflight.GateClosed:
+		return outage.GateClosed.Because(view.Preflight.Against)
 	case checked && view.Preflight.Against != "":
 		return outage.RebootBlocked.Because("no reboot: " + view.Preflight.Against)
 	case view.LedgerError != "":

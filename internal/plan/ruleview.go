@@ -24,8 +24,8 @@ type ruleView struct {
 	forPerson bool
 	change    state.RuleChange
 	// reboots is true if the rule ends the boot whenever it fires, as things are now.
-	reboots bool
-	guard   guardNeed
+	reboots   bool
+	clearance clearance
 	// admission is what the rule has been allowed to do, and what it still needs leave for.
 	admission admission
 	// started is true once the rule's own taint has been allowed to stand.
@@ -52,7 +52,7 @@ func (p *pass) view(c *config.Rule, retirers []decision) *ruleView {
 	r.forPerson = p.waitsForPerson(c.Name)
 	r.change, r.reboots = p.changeOf(r), p.reboots(c)
 	if c.Taint != nil && r.life.Active() {
-		r.guard = p.guardNeedOf(r)
+		r.clearance = p.clearanceOf(r)
 		r.admission = p.admissionOf(r)
 	}
 	r.started = p.hasStarted(r)

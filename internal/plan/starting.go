@@ -77,6 +77,8 @@ func (p *pass) delay(d *decision) string {
 		return "it waits for every rule and the rebooter to report"
 	case d.Budget != nil && slices.Contains(p.AskingGates, d.Budget.Name):
 		return fmt.Sprintf("the gates of budget %q have not answered", d.Budget.Name)
+	case d.Budget == nil && slices.Contains(p.AskingGates, p.Config.ControlPlane.Queue.Name):
+		return "the gates of protect have not answered"
 	default:
 		return "the API server answers slowly, or another client changes the Node before each write can land"
 	}

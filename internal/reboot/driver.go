@@ -17,6 +17,7 @@ type Driver struct {
 	store        Store
 	serverDryRun drain.Store
 	rebooter     Rebooter
+	gates        Gates
 	node         string
 	now          func() time.Time
 
@@ -32,8 +33,8 @@ type Driver struct {
 }
 
 // NewDriver does no I/O. The writes of serverDryRun must be dry runs.
-func NewDriver(store Store, serverDryRun drain.Store, rebooter Rebooter, node string, now func() time.Time) *Driver {
-	return &Driver{store: store, serverDryRun: serverDryRun, rebooter: rebooter, node: node, now: now, ledgerRetry: retry.Backoff{Last: again, Now: now}}
+func NewDriver(store Store, serverDryRun drain.Store, rebooter Rebooter, gates Gates, node string, now func() time.Time) *Driver {
+	return &Driver{store: store, serverDryRun: serverDryRun, rebooter: rebooter, gates: gates, node: node, now: now, ledgerRetry: retry.Backoff{Last: again, Now: now}}
 }
 
 // View is what is known now.

@@ -37,10 +37,17 @@ func (d *Driver) preflight(ctx context.Context, o Order, givesBack bool) Done {
 	return done
 }
 
-// look reads the Node, the pause and the control plane. They come last, since they are the likeliest to stop a reboot at the last moment.
+// look asks the gates, and reads the Node, the pause and the control plane. They come last, since they are the likeliest to stop a reboot at the last moment.
 // It takes what the pods have had to say, or why they could not be asked.
 func (d *Driver) look(ctx context.Context, o Order, found drain.Objection, err error) (done Done) {
-	check := &Preflight{Drain: o.Drain, Intent: o.Intent, At: d.now(), Against: found.Against, PassedOver: found.PassedOver}
+	check := &Preflight{Drain: o.Drain, Intent: o.Intent, Gated: o.Gated != nil, PassedOver: found.PassedOver}
+	// The gates come before the time is taken, so that a slow one cannot make every check too old.
+	if check.Gated && err == nil && found.Against == "" {
+		if why := d.gates.BeforeReboot(ctx, o.Gated); why != "" {
+			found.Against, check.GateClosed = "protect, before a reboot: "+why, true
+		}
+	}
+	check.At, check.Against = d.now(), found.Against
 	var object *corev1.ConfigMap
 	if err == nil {
 		var pauseErr, guardErr error
@@ -58,7 +65,7 @@ func (d *Driver) look(ctx context.Context, o Order, found drain.Objection, err e
 		}
 	}
 	if err != nil {
-		done.Node, check.Against = nil, fmt.Sprint("cannot make sure that it is safe: ", err)
+		done.Node, check.GateClosed, check.Against = nil, false, fmt.Sprint("cannot make sure that it is safe: ", err)
 	}
 	check.Pause, done.preflight = pause.Of(object), check
 	return done

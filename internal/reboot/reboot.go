@@ -35,6 +35,12 @@ type Rebooter interface {
 	Reboot(ctx context.Context) error
 }
 
+// Gates are those of protect.
+type Gates interface {
+	// BeforeReboot returns why one is closed, or "".
+	BeforeReboot(ctx context.Context, node *corev1.Node) string
+}
+
 const (
 	// Fresh is how long a Preflight vouches for a reboot.
 	Fresh = 5 * time.Second
@@ -56,6 +62,8 @@ type Preflight struct {
 	Against string
 	// PassedOver are the disruption budgets that cannot judge.
 	PassedOver []string
+	// Gated is true if the Order had gates to ask, and GateClosed if one of them was.
+	Gated, GateClosed bool
 	// Guarded is true if Against is the control plane's word. Statics are for state.Reboot, on such a node.
 	Guarded bool
 	// GoesFirst is true if only peers are in the way that have announced their reboots later, and so withdraw.
@@ -105,6 +113,8 @@ const (
 type Order struct {
 	Step  Step
 	Drain drain.Order
+	// Gated is the Node, if the Gates are to be asked about it. Otherwise it is nil.
+	Gated *corev1.Node
 	// Guard is nil unless the node is of the control plane.
 	Guard *controlplane.Guard
 	// Intent is when such a node has announced its reboot, or zero. Only a check from after that counts.

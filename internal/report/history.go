@@ -84,6 +84,9 @@ func ruleEntries(in plan.Input, p plan.Plan, r *config.Rule, changes []plan.Chan
 		entries = append(entries, state.Entry{Rule: r.Name, Step: step, What: what, Why: note.Reason, By: note.By})
 	}
 	why := cause(in, p, r.Name)
+	if record.Request != was.Request && o.Request != nil && o.Request.IgnoreGates {
+		enter(state.StepChanged, "requested with --ignore-gates", o.Request.Note)
+	}
 	if step, unchanged := stepOf(in, p, r, changes); step != "" {
 		enter(step, cmp.Or(describe(changes), unchanged), why)
 	}

@@ -4,11 +4,13 @@ package slot
 type Checks struct {
 	// Gated is for a budget with a total, with countUnavailable or with holdWhile. HoldWhile is true if those probes are asked.
 	Gated, HoldWhile bool
+	// BeforeDrain is for those gates of protect.
+	BeforeDrain bool
 	// Guard is for a control-plane node that must have room there too.
 	Guard bool
 }
 
-func (c Checks) list() []bool { return []bool{c.Gated, c.HoldWhile, c.Guard} }
+func (c Checks) list() []bool { return []bool{c.Gated, c.HoldWhile, c.BeforeDrain, c.Guard} }
 
 // Any reports whether there is one.
 func (c Checks) Any() bool { return c != Checks{} }
@@ -24,7 +26,12 @@ func (c Checks) Cover(wanted Checks) bool {
 	return true
 }
 
-// Plus has the Checks of both.
-func (c Checks) Plus(other Checks) Checks {
-	return Checks{c.Gated || other.Gated, c.HoldWhile || other.HoldWhile, c.Guard || other.Guard}
+// Count is how many there are.
+func (c Checks) Count() (n int) {
+	for _, made := range c.list() {
+		if made {
+			n++
+		}
+	}
+	return n
 }

@@ -10,42 +10,69 @@ import (
 	corev1 "k8s.io/api/core/v1"
 )
 
-// Gates checks a budget's holdWhile, and returns why one is closed, or "".
-type Gates func(ctx context.Context, budget string, node *corev1.Node) string
+// Gates are the probes that a start may have to pass. Each method returns why one is closed, or "".
+type Gates interface {
+	HoldWhile(ctx context.Context, budget string, node *corev1.Node) string
+	BeforeDrain(ctx context.Context, node *corev1.Node) string
+}
 
 // answerLasts is how long a GateAnswer waits for its census.
 const answerLasts = 10 * time.Second
 
-// GateAnswer is what a budget's gates have said.
+// question is the gates that one census needs an answer from. It is zero if there are none.
+type question struct {
+	budget                 string
+	holdWhile, beforeDrain bool
+}
+
+func (c Census) question() question {
+	if !c.Checks.HoldWhile && !c.Checks.BeforeDrain {
+		return question{}
+	}
+	return question{c.Budget.Name, c.Checks.HoldWhile, c.Checks.BeforeDrain}
+}
+
+func (q question) ask(ctx context.Context, gates Gates, node *corev1.Node) (closed string) {
+	if q.holdWhile {
+		if why := gates.HoldWhile(ctx, q.budget, node); why != "" {
+			return fmt.Sprintf("budget %q: %s", q.budget, why)
+		}
+	}
+	if q.beforeDrain {
+		if why := gates.BeforeDrain(ctx, node); why != "" {
+			return "protect, before a drain: " + why
+		}
+	}
+	return ""
+}
+
+// GateAnswer is what the gates have said.
 type GateAnswer struct {
-	budget string
+	question question
 	// closed is why one is, or "", and at is from just after they were asked.
 	closed string
 	at     time.Time
 }
 
-// GateJob asks one budget's gates, in a goroutine of its own. So a gate that hangs holds up no other budget.
+// GateJob asks the gates for one budget, in a goroutine of its own. So a gate that hangs holds up no other budget.
 type GateJob func(context.Context) GateAnswer
 
-// AskGates returns a GateJob for each budget whose census is due, and lacks an answer.
+// AskGates returns a GateJob for each census that is due, and lacks an answer.
 func (k *Keeper) AskGates(r Work, now time.Time) (jobs []GateJob) {
-	maps.DeleteFunc(k.answers, func(_ string, a GateAnswer) bool { return now.Sub(a.at) > answerLasts })
+	maps.DeleteFunc(k.answers, func(_ question, a GateAnswer) bool { return now.Sub(a.at) > answerLasts })
 	if k.busy || now.Before(k.retry.Until()) {
 		return nil
 	}
 	due, _ := k.withoutEarlyRetries(r, now)
 	for _, c := range due.Censuses {
-		name := c.Budget.Name
-		if _, answered := k.answers[name]; !c.Checks.HoldWhile || answered || slices.Contains(k.asking, name) {
+		q := c.question()
+		if _, answered := k.answers[q]; q == (question{}) || answered || slices.Contains(k.asking, q) {
 			continue
 		}
-		k.asking = append(slices.Clip(k.asking), name)
+		k.asking = append(slices.Clip(k.asking), q)
 		jobs = append(jobs, func(ctx context.Context) GateAnswer {
-			closed := k.gates(ctx, name, r.Node)
-			if closed != "" {
-				closed = fmt.Sprintf("budget %q: %s", name, closed)
-			}
-			return GateAnswer{budget: name, closed: closed, at: k.now()}
+			closed := q.ask(ctx, k.gates, r.Node)
+			return GateAnswer{question: q, closed: closed, at: k.now()}
 		})
 	}
 	return jobs
@@ -53,22 +80,24 @@ func (k *Keeper) AskGates(r Work, now time.Time) (jobs []GateJob) {
 
 // Answered takes a GateJob's result.
 func (k *Keeper) Answered(a GateAnswer) {
-	k.asking = slices.DeleteFunc(slices.Clone(k.asking), func(name string) bool { return name == a.budget })
-	k.answers[a.budget] = a
+	k.asking = slices.DeleteFunc(slices.Clone(k.asking), func(q question) bool { return q == a.question })
+	k.answers[a.question] = a
 }
 
 // Asking are the budgets whose gates have yet to answer.
-func (k *Keeper) Asking() []string { return k.asking }
+func (k *Keeper) Asking() (budgets []string) {
+	for _, q := range k.asking {
+		budgets = append(budgets, q.budget)
+	}
+	return budgets
+}
 
 // withAnswers gives each census its gates' answer, and leaves out those that have none.
 func (k *Keeper) withAnswers(r Work) Work {
 	var censuses []Census
 	for _, c := range r.Censuses {
-		answer, answered := k.answers[c.Budget.Name]
-		if c.Checks.HoldWhile {
-			c.answer = answer
-		}
-		if answered || !c.Checks.HoldWhile {
+		var answered bool
+		if c.answer, answered = k.answers[c.question()]; answered || c.question() == (question{}) {
 			censuses = append(censuses, c)
 		}
 	}

@@ -34,9 +34,9 @@ type Keeper struct {
 	retry retry.Backoff
 	// askAt is when each pool that said no is asked again.
 	askAt map[Pool]time.Time
-	// asking are the budgets whose gates are being asked, and answers those that no census has used.
-	asking  []string
-	answers map[string]GateAnswer
+	// asking are the questions that the gates have yet to answer, and answers those that no census has used.
+	asking  []question
+	answers map[question]GateAnswer
 	// touched is when this node last had, or may have asked for, a slot.
 	// Its Leases are listed every repairEvery until well after that.
 	touched, listed time.Time
@@ -46,7 +46,7 @@ type Keeper struct {
 func NewKeeper(store Store, gates Gates, budgeted bool, random *rand.Rand, now func() time.Time) *Keeper {
 	return &Keeper{
 		store: store, gates: gates, random: random, now: now, budgeted: budgeted,
-		retry: retry.Backoff{Now: now}, askAt: map[Pool]time.Time{}, answers: map[string]GateAnswer{},
+		retry: retry.Backoff{Now: now}, askAt: map[Pool]time.Time{}, answers: map[question]GateAnswer{},
 	}
 }
 
@@ -119,7 +119,7 @@ func (k *Keeper) Start(r Work, now time.Time) (job *Job, wake time.Time) {
 	}
 	k.busy = true
 	for _, c := range r.Censuses {
-		delete(k.answers, c.answer.budget)
+		delete(k.answers, c.answer.question)
 	}
 	syncer := Syncer{Store: k.store, Now: k.now, IntN: rand.New(rand.NewPCG(k.random.Uint64(), 0)).IntN}
 	return &Job{syncer: syncer, request: r, view: k.view, epoch: k.epoch, began: now}, time.Time{}

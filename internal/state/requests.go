@@ -27,9 +27,19 @@ type Request struct {
 	From time.Time `json:"from,omitzero"`
 	// Reboot, if not nil, is the boot that the Node recorded when it was made. State.BootOf says which it is to end.
 	Reboot *Boot `json:"reboot,omitempty"`
+	// IgnoreGates passes protect and holdWhile.
+	IgnoreGates bool `json:"ignoreGates,omitempty"`
 	// Drains and Budgeted are the terms on which it was made: what its rule did then.
 	Drains   bool `json:"drains,omitempty"`
 	Budgeted bool `json:"budgeted,omitempty"`
+}
+
+// String reads on from "requested".
+func (r Request) String() string {
+	if r.IgnoreGates {
+		return "with --ignore-gates " + r.Note.String()
+	}
+	return r.Note.String()
 }
 
 // Digest tells one request from the next.

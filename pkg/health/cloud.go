@@ -120,12 +120,18 @@ func (n notice) String() string {
 	return fmt.Sprintf("%s (%s) at %s", n.kind, n.what, n.due.UTC().Format(time.RFC3339))
 }
 
+// The reasons of the notices that take a machine away.
+const (
+	ReasonPreemption  = "CloudPreemption"
+	ReasonTermination = "CloudTermination"
+)
+
 var noticeReasons = []struct {
 	kind   NoticeKind
 	reason string
 }{
-	{Preemption, "CloudPreemption"},
-	{Termination, "CloudTermination"},
+	{Preemption, ReasonPreemption},
+	{Termination, ReasonTermination},
 	{Maintenance, "CloudMaintenance"},
 	{Rebalance, "CloudRebalance"},
 	{Migration, "CloudMigration"},

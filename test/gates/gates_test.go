@@ -11,13 +11,16 @@ import (
 	"testing"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/taintd/taintd/internal/config"
 	"github.com/taintd/taintd/internal/probe"
+	"github.com/taintd/taintd/test/lab"
 	"github.com/taintd/taintd/test/tools"
 )
 
-// startPrometheus runs one on an empty folder, which scrapes itself and has no alert. It returns its URL.
-func startPrometheus(t *testing.T) string {
+// startPrometheus runs one on an empty folder, which has no alert. It scrapes itself, or else the target. It returns its URL.
+func startPrometheus(t *testing.T, target ...string) string {
 	t.Helper()
 	set, err := tools.Load()
 	if err != nil {
@@ -28,7 +31,7 @@ func startPrometheus(t *testing.T) string {
 		t.Fatal(err)
 	}
 	address, dir := free.Addr().String(), t.TempDir()
-	scrape := fmt.Sprintf("{global: {scrape_interval: 1s}, scrape_configs: [{job_name: self, static_configs: [{targets: [%q]}]}]}", address)
+	scrape := fmt.Sprintf("{global: {scrape_interval: 200ms}, scrape_configs: [{job_name: self, static_configs: [{targets: [%q]}]}]}", append(target, address)[0])
 	server := exec.Command(set.Prometheus, "--config.file", dir+"/config.yaml", "--storage.tsdb.path", dir+"/data", "--web.listen-address", address)
 	if err := errors.Join(free.Close(), os.WriteFile(dir+"/config.yaml", []byte(scrape), 0o600), server.Start()); err != nil {
 		t.Fatal(err)
@@ -39,28 +42,47 @@ func startPrometheus(t *testing.T) string {
 	return "http://" + address
 }
 
+// gatesOf reads an example, with that Prometheus in place of its own, and with some more replacements.
+func gatesOf(t *testing.T, example, url string, replacements ...string) probe.Gates {
+	t.Helper()
+	source, err := os.ReadFile(tools.Path(example))
+	if err != nil {
+		t.Fatal(err)
+	}
+	edits := strings.NewReplacer(append(replacements, "http://prometheus.monitoring:9090", url)...)
+	c, err := config.Parse(example, []byte(edits.Replace(string(source))))
+	if err != nil {
+		t.Fatal(err)
+	}
+	gates := probe.NewGates(c, config.Host{})
+	t.Cleanup(gates.Close)
+	return gates
+}
+
+func await(t *testing.T, what string, check func() (seen string)) {
+	t.Helper()
+	for end := time.Now().Add(2 * time.Minute); check() != ""; time.Sleep(100 * time.Millisecond) {
+		if time.Now().After(end) {
+			t.Fatalf("gave up waiting until %s: %s", what, check())
+		}
+	}
+}
+
+func awaitSeries(t *testing.T, url, query string) {
+	t.Helper()
+	await(t, "Prometheus has "+query, func() string {
+		_, answer := lab.Fetch(url + "/api/v1/query?query=" + query)
+		return lab.Unless(strings.Contains(answer, `"value"`), answer)
+	})
+}
+
 func TestTheExamplesGatesStayClosedWhilePrometheusIsYoung(t *testing.T) {
+	t.Parallel()
 	url := startPrometheus(t)
 	for _, example := range []string{"examples/patch-night.yaml", "examples/fleet.yaml"} {
-		source, err := os.ReadFile(tools.Path(example))
-		if err != nil {
-			t.Fatal(err)
-		}
-		closed := func(youth string) string {
-			c, err := config.Parse(example, []byte(strings.NewReplacer("http://prometheus.monitoring:9090", url, "offset 1h", "offset "+youth).Replace(string(source))))
-			if err != nil {
-				t.Fatal(err)
-			}
-			gates := probe.NewGates(c.Budgets, config.Host{})
-			defer gates.Close()
-			return gates.Closed(t.Context(), "patch", nil)
-		}
-		for end := time.Now().Add(2 * time.Minute); closed("2s") != ""; time.Sleep(200 * time.Millisecond) {
-			if time.Now().After(end) {
-				t.Fatalf("%s: the gate of a server that has come of age stays closed: %s", example, closed("2s"))
-			}
-		}
-		if why := closed("1h"); !strings.Contains(why, "PrometheusIsYoung") {
+		ofAge := gatesOf(t, example, url, "offset 1h", "offset 2s")
+		await(t, example+" lets a server come of age", func() string { return ofAge.HoldWhile(t.Context(), "patch", &corev1.Node{}) })
+		if why := gatesOf(t, example, url).HoldWhile(t.Context(), "patch", &corev1.Node{}); !strings.Contains(why, "PrometheusIsYoung") {
 			t.Errorf("%s: the gate of a young server says %q", example, why)
 		}
 	}

@@ -44,4 +44,5 @@ budgets:
     settle:
     windows: {days, weeks, from, to, timeZone}
     blackouts: {from, to, timeZone}
-    holdWhile: {prometheus: *prometheus, metric: *metric, http: *http, file: *file, condition: *condition}
+    holdWhile: &gates {prometheus: *prometheus, metric: *metric, http: *http, file: *file, condition: *condition}
+protect: {nodeSelector, beforeDrain: *gates, beforeReboot: *gates}
