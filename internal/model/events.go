@@ -52,9 +52,9 @@ func verdictKinds() []*kind {
 	}
 }
 
-// rollOut replaces every agent's pod.
+// rollOut replaces every agent's pod. That takes a second, so that what follows has a later time in the state.
 func (w *World) rollOut(next *rules) {
-	w.rules = next
+	w.rules, w.Now = next, w.Now.Add(time.Second)
 	for _, n := range w.nodes {
 		if n.agent != nil {
 			n.noteRollout()

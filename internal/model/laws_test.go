@@ -123,6 +123,15 @@ func TestNoFaultCountsUnderARequest(t *testing.T) {
 		{Do: "xid flaps", Want: requested},
 		{Do: "xid flaps", Want: requested},
 	})
+	// The request comes during a burn-in, and its rule goes before it has fired for that.
+	model.Play(t, repair, model.Timeline{
+		{Do: "gpu fires", Want: "gpu rebooting/Rebooting" + out + ", going down, faults=1"},
+		{Do: "it boots", Want: "gpu kept for a reboot/Returning" + out + ", not Ready, faults=1"},
+		{Do: "it is Ready", Want: "gpu verifying/Verifying" + oneFault},
+		{Do: "start gpu --reboot", Want: "gpu kept for a person/Requested" + oneFault},
+		{Do: "remove gpu", Want: "gpu kept for a person/RuleChanged" + oneFault},
+		{Do: "xid fires", Want: "xid rebooting/Rebooting, gpu kept for a reboot/Rebooting" + out + ", going down, faults=1"},
+	})
 }
 
 func TestRebootsForPlannedWorkAndForFaultsAreCountedApart(t *testing.T) {

@@ -57,8 +57,11 @@ func (p *pass) faultBegins(named []string, next map[string]state.Record) bool {
 	if !slices.ContainsFunc(named, begins) || slices.ContainsFunc(named, hadNode) {
 		return false
 	}
-	for _, record := range next {
-		if record.Taint != "" && record.Request != "" && !record.Verify.Owed() {
+	for name, record := range next {
+		_, requested := p.requests[name]
+		// A request that has ended keeps the node until it is back, or is being verified.
+		lingers := record.Request != "" && !record.Verify.Owed()
+		if record.Taint != "" && (requested || lingers) {
 			return false
 		}
 	}
