@@ -26,6 +26,8 @@ var ways = [][]string{
 	{"begin", "4 minutes pass", "it boots", "it is Ready", "end"},
 	{"begin", "4 minutes pass", "it boots", "it is Ready", "end", "the burn-in fails"},
 	{"begin", "4 minutes pass", "it boots", "runtime fires", "it is Ready"},
+	{"begin", "4 minutes pass", "it boots without its daemon"},
+	{"begin", "4 minutes pass", "it boots without its daemon", "its DaemonSet is deleted", "15 seconds pass"},
 	{"begin", "4 minutes pass", "ignore @"},
 	{"begin", "4 minutes pass", "it reboots in vain", "it reboots in vain"},
 	{"start @", "4 minutes pass", "dry-run @"},
@@ -49,13 +51,18 @@ func shippedExamples(t *testing.T) (names []string) {
 	return names
 }
 
-// startsOf has the shortest way to each stage of one rule, and to each in which it waits at a gate of protect.
+// startsOf has the shortest way to each stage of one rule, to each in which it waits at a gate, and to a return without the daemon.
 func startsOf(t *testing.T, setup model.Setup, rule string) map[string][]model.Event {
 	starts := map[string][]model.Event{}
 	offer := func(w *model.World, events []model.Event) {
 		stage := string(w.Stage(rule))
-		if strings.Contains(w.Picture(), string(outage.GateClosed)) {
+		switch picture := w.Picture(); {
+		case strings.Contains(picture, string(outage.GateClosed)):
 			stage += " at a gate"
+		case strings.Contains(picture, "no daemon"):
+			stage = "without its daemon"
+		case strings.Contains(picture, "cordoned") && !strings.Contains(picture, "tainted"):
+			stage = "giving way"
 		}
 		if _, reached := starts[stage]; !reached {
 			starts[stage] = events

@@ -92,7 +92,7 @@ func (f *follower) ruleLeft(node *corev1.Node) (record state.Record, left string
 		return record, "", stateErr
 	}
 	record = stored.Rules[f.Rule]
-	_, stands := standing(node, record)
+	_, stands := standing(node, &stored, record)
 	condition := state.Conditions(node)[f.Rule]
 	status := ruleStatus(node, f.Rule, stored, condition)
 	request, requested := liveRequests(node, &stored, time.Now())[f.Rule]

@@ -213,7 +213,7 @@ func ruleStatus(node *corev1.Node, name string, stored state.State, c corev1.Nod
 			r.Taints = append(r.Taints, t.ToString())
 		}
 	}
-	if t, stands := standing(node, record); stands && !slices.Contains(r.Taints, t.ToString()) {
+	if t, stands := standing(node, &stored, record); stands && !slices.Contains(r.Taints, t.ToString()) {
 		r.Taints = append(r.Taints, t.ToString())
 	}
 	r.Stage = outage.FactsOf(node, &stored, name).Shown()
@@ -236,8 +236,8 @@ func ruleStatus(node *corev1.Node, name string, stored state.State, c corev1.Nod
 	return r
 }
 
-// standing returns a rule's own taint, and whether the Node has it.
-func standing(node *corev1.Node, record state.Record) (corev1.Taint, bool) {
+// standing returns a rule's own taint, and whether the Node counts as having it.
+func standing(node *corev1.Node, s *state.State, record state.Record) (corev1.Taint, bool) {
 	t, err := taint.Parse(record.Taint)
-	return t, err == nil && taint.Contains(node.Spec.Taints, t)
+	return t, err == nil && taint.Contains(s.TaintsOn(node), t)
 }

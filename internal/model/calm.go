@@ -63,8 +63,8 @@ func (w *World) ease() (eased bool) {
 }
 
 func (n *node) ease() (eased bool) {
-	eased = n.refuses || n.workload.blocked || n.goingDown || n.isDown()
-	n.refuses, n.workload.blocked = false, false
+	eased = n.refuses || n.workload.blocked || n.daemon.broken || n.goingDown || n.isDown()
+	n.refuses, n.workload.blocked, n.daemon.broken = false, false, false
 	if n.goingDown {
 		n.cure()
 		n.boots(false)
@@ -160,7 +160,7 @@ func (n *node) endCause(id string, reboots bool) (ended bool) {
 	requests, _ := n.stored().LiveRequests(n.object, n.boot, n.w.Now)
 	_, requested := requests[n.w.rules.nameOf(id)]
 	switch {
-	case reboots && n.w.rules.rule(id).Drain:
+	case reboots && n.w.rules.rule(id).Drain, id == daemonRule && n.daemon.isMissed():
 		return false
 	case requested:
 		stop(admin)(n, id)

@@ -55,7 +55,7 @@ const (
 	rulesInPlay
 )
 
-var kinds = slices.Concat(verdictKinds(), commandKinds(), rolloutKinds(), hostKinds(), clusterKinds(), gateKinds())
+var kinds = slices.Concat(verdictKinds(), commandKinds(), rolloutKinds(), hostKinds(), clusterKinds(), gateKinds(), daemonKinds())
 
 func (e Event) String() string {
 	text := strings.Replace(e.kind.name, "%s", e.rule, 1)

@@ -31,6 +31,7 @@ func (w *World) Fingerprint() uint64 {
 func (n *node) addTo(f *fingerprint) {
 	f.text(strings.Join(n.picture(), ""))
 	f.flags(n.refuses, n.workload.present, n.workload.blocked, n.burnIn.uid != "", n.burnIn.passed, n.burnIn.failed, n.storageEvicted, n.agent != nil)
+	f.value(reflect.ValueOf(n.daemon))
 	f.value(reflect.ValueOf(n.truth))
 	f.value(reflect.ValueOf(n.laws))
 	f.value(reflect.ValueOf(n.object.Labels))
@@ -112,7 +113,7 @@ func (f *fingerprint) flags(flags ...bool) {
 // Fields of these names are left out. Of the serial ones it counts only whether they are set.
 var (
 	shownFields  = map[string]bool{"History": true, "Outages": true, "Names": true, "Can": true, "Budgets": true, "Fence": true, "Spent": true, "had": true, "Reset": true, "Rebooter": true, "Why": true}
-	serialFields = map[string]bool{"Boot": true, "Boots": true, "Node": true, "ID": true, "StartID": true, "Released": true, "Served": true, "Serves": true, "Request": true, "Earlier": true, "Facts": true}
+	serialFields = map[string]bool{"Boot": true, "Boots": true, "Node": true, "ID": true, "StartID": true, "Released": true, "Served": true, "Serves": true, "Request": true, "Earlier": true, "Facts": true, "Containers": true}
 )
 
 // value takes whatever fields a type has, so that a new one in the state needs no word here.

@@ -11,6 +11,7 @@ import (
 	"github.com/taintd/taintd/internal/config"
 	"github.com/taintd/taintd/internal/outage"
 	"github.com/taintd/taintd/internal/reboot"
+	"github.com/taintd/taintd/internal/state"
 )
 
 // gates has a flag for each kind.
@@ -93,6 +94,16 @@ func (n *node) checkFaultsTaint(id string) {
 	atAGate := n.w.closed.beforeDrain && c.Reason == string(outage.GateClosed) && strings.HasPrefix(c.Message, "protect")
 	if atAGate && n.w.Now.Sub(c.LastHeartbeatTime.Time) > round && !n.hasTaintOf(id) && n.stored().Rules[r.Name].Taint == "" {
 		n.w.fail("a gate of protect keeps the taint of a fault off the node")
+	}
+}
+
+// checkCordon wants a drain's cordon no sooner than its admission.
+func (n *node) checkCordon(before state.State) {
+	mayCordon := func(r config.Rule) bool {
+		return r.Cordon && (!r.Drain || n.laws.drained[idOf(r.Name)] || recordOf(&before, idOf(r.Name)).Cordon)
+	}
+	if n.stored().Cordon && !before.Cordon && !slices.ContainsFunc(n.w.rules.config.Rules, mayCordon) {
+		n.w.fail("it cordons before it is admitted to its drain")
 	}
 }
 

@@ -32,6 +32,7 @@ func (n *node) checkWrite(before state.State) {
 		n.checkAdmission(r, before)
 	}
 	n.checkCordon(before)
+	n.checkGivingWay(before)
 }
 
 func (n *node) checkEviction(name string) {

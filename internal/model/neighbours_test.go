@@ -77,3 +77,55 @@ rules: [{name: leaving, cloud: {provider: aws, kinds: [preemption], endpoint: "h
 		{Do: "leaving fires", Want: "leaving drained/Drained" + out},
 	})
 }
+
+func rebootsForAPatch(t *testing.T) *model.World {
+	t.Helper()
+	return model.Play(t, night, model.Timeline{
+		{Do: "patch fires", Want: "patch draining/DrainWaiting" + out},
+		{Do: "4 minutes pass", Want: "patch rebooting/Rebooting" + out + ", going down"},
+	})
+}
+
+const returnsWithoutDaemon = "patch kept for a reboot/Returning, runtime in service/firing" + out + ", no daemon"
+
+func TestADaemonThatAShutdownHasEndedReturnsBeforeTheWorkloads(t *testing.T) {
+	rebootsForAPatch(t).Play(t, model.Timeline{
+		{Do: "it boots without its daemon", Want: returnsWithoutDaemon},
+		{Do: "4 minutes pass", Want: "patch settling/Settling"},
+	})
+}
+
+func TestANodeWhosePatchHasBrokenADaemonStaysCordoned(t *testing.T) {
+	rebootsForAPatch(t).Play(t, model.Timeline{
+		{Do: "its daemon breaks", Want: "patch rebooting/Rebooting" + out + ", going down"},
+		{Do: "it boots without its daemon", Want: returnsWithoutDaemon},
+		{Do: "90 minutes pass", Want: "patch kept until well/NotSettled" + out},
+		{Do: "its daemon is mended", Want: "patch settling/Settling"},
+	})
+}
+
+func TestANodeThatGivesWayKeepsItsSlotUntilTheDaemonIsTakenToBeGone(t *testing.T) {
+	const givesWay, waits = "patch kept for a reboot/Returning, cordoned", "; n2: patch waiting/BudgetExhausted"
+	rebootsForAPatch(t).Play(t, model.Timeline{
+		{Do: "it boots without its daemon", Want: returnsWithoutDaemon},
+		{Do: "its DaemonSet is deleted", Want: "patch kept for a reboot/Returning" + out},
+		{Do: "15 seconds pass", Want: givesWay},
+		{Do: "the agent restarts", Want: givesWay},
+		{Do: "n2: patch fires", Want: givesWay + waits},
+		{Do: "4 minutes pass", Want: "patch settling/Settling" + waits},
+	})
+}
+
+// Nothing settles here, and a person has rebooted the host.
+func TestDaemonsComeFirstAfterAnyReboot(t *testing.T) {
+	const drained = "maintenance drained/Drained" + out
+	model.Play(t, model.Setup{Example: "graceful-maintenance"}, model.Timeline{
+		{Do: "start maintenance", Want: drained},
+		{Do: "its daemon breaks", Want: drained},
+		{Do: "it boots without its daemon", Want: drained + ", no daemon"},
+		{Do: "15 seconds pass", Want: drained},
+		{Do: "stop maintenance", Want: "maintenance kept until well/Returning" + out},
+		{Do: "4 minutes pass", Want: "maintenance kept until well/NotSettled" + out},
+		{Do: "ignore maintenance", Want: "maintenance in service/Ignored"},
+	})
+}

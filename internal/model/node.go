@@ -14,7 +14,6 @@ import (
 	"github.com/taintd/taintd/internal/config"
 	"github.com/taintd/taintd/internal/state"
 	"github.com/taintd/taintd/pkg/health"
-	"github.com/taintd/taintd/pkg/taint"
 )
 
 const controlPlaneLabel = "node-role.kubernetes.io/control-plane"
@@ -28,6 +27,7 @@ type node struct {
 	object *corev1.Node
 	host
 	workload workload
+	daemon   daemon
 	burnIn   burnIn
 	// storageEvicted is true while the pod of Setup.Room has been.
 	storageEvicted bool
@@ -128,6 +128,9 @@ func (n *node) replacePod() {
 }
 
 func (n *node) says(id string) health.Verdict {
+	if id == daemonRule && n.daemon.isMissed() {
+		return health.Firing
+	}
 	if verdict, known := n.truth[id]; known {
 		return verdict
 	}
@@ -172,11 +175,12 @@ func hard(t corev1.Taint) bool { return t.Effect != corev1.TaintEffectPreferNoSc
 
 // followNode is what the scheduler and the controllers do about a new version of the Node.
 func (n *node) followNode() {
+	n.scheduleDaemon()
 	if !n.keepsPodsOff() {
 		n.workload.present, n.storageEvicted = true, false
 	}
 	if slices.ContainsFunc(n.object.Spec.Taints, func(t corev1.Taint) bool { return t.Effect == corev1.TaintEffectNoExecute }) {
-		n.workload.present = false
+		n.workload.present, n.daemon.owed = false, false
 	}
 	if _, labelled := n.object.Labels[n.w.rules.verifyLabel]; !labelled {
 		n.burnIn = burnIn{}
@@ -218,7 +222,7 @@ func (w *World) Pods(node string) []*corev1.Pod { return w.node(node).pods() }
 // hasTaintOf reports whether a taint that keeps pods off stands for the rule.
 func (n *node) hasTaintOf(id string) bool {
 	return slices.ContainsFunc(n.stored().Taints, func(owned state.Taint) bool {
-		stands := hard(owned.Core()) && taint.Contains(n.object.Spec.Taints, owned.Core())
+		stands := hard(owned.Core()) && n.hasOrGaveWay(owned.Core())
 		return stands && slices.ContainsFunc(owned.Rules, func(name string) bool { return idOf(name) == id })
 	})
 }

@@ -57,6 +57,7 @@ func (n *node) picture() (parts []string) {
 	}{
 		{"tainted", slices.ContainsFunc(n.object.Spec.Taints, hard)},
 		{"cordoned", n.object.Spec.Unschedulable},
+		{"no daemon", n.daemon.isMissed()},
 		{"going down", n.goingDown},
 		{"not Ready", !state.Ready(n.object)},
 		{"faults=" + fmt.Sprint(count), count > 0},

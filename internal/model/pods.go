@@ -21,7 +21,9 @@ type drainRun struct {
 func (n *node) runDrains(orders map[string]drain.Order) (news bool) {
 	runs := map[string]drainRun{}
 	for name, order := range orders {
-		runs[name] = drainRun{order, n.drain(name, order)}
+		progress := n.drain(name, order)
+		progress.Daemons = n.daemons()
+		runs[name] = drainRun{order, progress}
 	}
 	news = !maps.EqualFunc(runs, n.agent.drains, func(a, b drainRun) bool {
 		return a.order == b.order && a.progress.Remaining == b.progress.Remaining && slices.Equal(a.progress.Blocked, b.progress.Blocked)
@@ -70,11 +72,12 @@ func (n *node) evictStorage() answer {
 	return answer{}
 }
 
-// runWatches reports whether a watch has anything new to tell. The node has no critical pod.
+// runWatches reports whether a watch has anything new to tell.
 func (n *node) runWatches(orders podwatch.Orders) (news bool) {
 	a, next := n.agent, podwatch.View{}
 	if orders.Daemons {
-		next.Daemons = &podwatch.Sight{}
+		next.Daemons = &podwatch.Sight{Daemons: n.daemons()}
+		news = a.pods.Daemons == nil || !maps.Equal(a.pods.Daemons.Daemons, next.Daemons.Daemons)
 	}
 	for match, number := range orders.Verifiers {
 		sight := a.pods.Verifiers[match]
@@ -83,7 +86,7 @@ func (n *node) runWatches(orders podwatch.Orders) (news bool) {
 		}
 		next.Verifiers = map[pods.Match]*podwatch.Sight{match: sight} // an example has one burn-in
 	}
-	news = orders.Daemons != a.watches.Daemons || !maps.Equal(next.Verifiers, a.pods.Verifiers)
+	news = news || orders.Daemons != a.watches.Daemons || !maps.Equal(next.Verifiers, a.pods.Verifiers)
 	a.pods, a.watches = next, orders
 	return news
 }

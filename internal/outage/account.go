@@ -34,7 +34,7 @@ type Use struct {
 	Rule  string
 	Taint corev1.Taint
 	Kind  UseKind
-	// OnNode is true if the Node has a taint with this key and effect.
+	// OnNode is true if the Node has a taint with this key and effect, or its cordon stands for that.
 	OnNode bool
 	// Admission is set where the Kind is Allowed.
 	Admission state.Admission
@@ -71,9 +71,10 @@ func AccountOf(node *corev1.Node, s *state.State) Account {
 		Rebooting: s.Reboot.Boot != "" && !s.Reboot.Refused, RebootRefused: s.Reboot.Boot != "" && s.Reboot.Refused,
 		RebootIntent: s.RebootIntent,
 	}
+	taints := s.TaintsOn(node)
 	use := func(rule string, kind UseKind, t corev1.Taint) Use {
 		return Use{
-			Rule: rule, Taint: t, Kind: kind, OnNode: taint.Occupied(node.Spec.Taints, t),
+			Rule: rule, Taint: t, Kind: kind, OnNode: taint.Occupied(taints, t),
 			Drains: slices.Contains(s.Can.Draining, rule), Cordons: slices.Contains(s.Can.Cordoning, rule),
 		}
 	}
@@ -85,12 +86,12 @@ func AccountOf(node *corev1.Node, s *state.State) Account {
 		for _, t := range record.Granted() {
 			u := use(rule, Allowed, t)
 			u.Admission, u.Rebooted, u.OwesVerify, u.AwaitsRepair = s.AdmissionOf(rule), record.Rebooted, record.Verify.Owed(), record.AwaitsRepair()
-			u.WasDrained, u.SetAside = u.Admission.Has(state.ActDrain) || u.Admission.Lapsed, record.SetAside && keepsPodsOff(t)
+			u.WasDrained, u.SetAside = u.Admission.WasToDrain(), record.SetAside && keepsPodsOff(t)
 			a.Uses = append(a.Uses, u)
 		}
 	}
 	for _, owned := range s.Taints {
-		if !keepsPodsOff(owned.Core()) || !taint.Contains(node.Spec.Taints, owned.Core()) {
+		if !keepsPodsOff(owned.Core()) || !taint.Contains(taints, owned.Core()) {
 			continue
 		}
 		for _, rule := range owned.Rules {

@@ -12,7 +12,7 @@ import (
 // FactsOf reads a rule's from a Node and its state. The agent stores there what only it can see, such as that the node is empty.
 func FactsOf(node *corev1.Node, s *state.State, rule string) Facts {
 	record := s.Rules[rule]
-	onNode := func(t corev1.Taint) bool { return taint.Contains(node.Spec.Taints, t) }
+	onNode := func(t corev1.Taint) bool { return taint.Contains(s.TaintsOn(node), t) }
 	granted, softTaint := record.Taint != "", slices.ContainsFunc(s.TaintsOf(rule), onNode)
 	f := Facts{
 		Cause: causeOf(record), HasTaint: granted || softTaint || hasTaint(s, rule), Host: hostOf(s),
@@ -31,6 +31,7 @@ func FactsOf(node *corev1.Node, s *state.State, rule string) Facts {
 	f.HasDrained = granted && (f.Drains || !record.Drain.Done.IsZero())
 	admission := s.AdmissionOf(rule)
 	f.MayEvict = admission.Has(state.ActDrain) && admission.Has(state.ActBudget) == slices.Contains(s.Can.Budgeted, rule)
+	f.AwaitsWell = s.Daemons.Due && f.Drains && granted
 	for _, settle := range s.Settles {
 		f.AwaitsWell = f.AwaitsWell || granted && slices.Contains(settle.Rebooted, rule)
 		f.Settles = f.Settles || !settle.Since.IsZero() && s.SpeaksFor(rule, settle)

@@ -50,6 +50,13 @@ type Change struct {
 	Key, Value string
 	// Rules want or wanted it, as far as that is known.
 	Rules []string
+	// ForDaemons is true for a taint that gives way to the cordon, or that returns after that.
+	ForDaemons bool
+}
+
+func (c Change) forDaemons(is bool) Change {
+	c.ForDaemons = is
+	return c
 }
 
 func taintChange(t corev1.Taint, added bool, rules ...string) Change {

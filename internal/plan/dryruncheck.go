@@ -14,7 +14,7 @@ import (
 
 // DryRunChanges are one change to each Part that a plan may touch, for a dry run. Each
 // adds its thing, or removes it if it is there: a policy sees nothing in a write
-// that changes nothing. What is left from an earlier configuration is only removed.
+// that changes nothing. What is left from an earlier configuration is only removed, or put back if it has given way.
 func DryRunChanges(c *config.Config, node *corev1.Node, s state.State) []Change {
 	var changes []Change
 	try := func(change Change) {
@@ -44,7 +44,7 @@ func DryRunChanges(c *config.Config, node *corev1.Node, s state.State) []Change 
 	}
 
 	for _, t := range s.Owned() {
-		try(taintChange(t, false))
+		try(taintChange(t, s.Daemons.GivesWay(t) && !taint.Occupied(node.Spec.Taints, t)))
 	}
 	for _, key := range slices.Sorted(maps.Keys(s.Labels)) {
 		try(entryChange(LabelKind, key, s.Labels[key], false))

@@ -21,7 +21,7 @@ func (p *pass) keptForReboot(d decision) decision {
 func (p *pass) keptWait() outage.Wait {
 	switch p.reboot.host {
 	case outage.Booted:
-		return p.returnWait()
+		return p.returnWait(p.notBack())
 	case outage.GoingDown:
 		return outage.Rebooting.Because("the taint stays until the node is back, since the host may be on its way down")
 	default:

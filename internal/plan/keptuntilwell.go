@@ -9,7 +9,7 @@ import (
 )
 
 // keptUntilWell is for a rule that would give the node back, after a reboot from which the node has not come back well.
-// The budget says what is not well. If the rule fires again, it needs a new admission.
+// The budget and the daemons say what is not well. If the rule fires again, it needs a new admission.
 func (p *pass) keptUntilWell(d decision) decision {
 	d = p.keep(d)
 	d.record.Admission, d.record.Paused, d.record.Cleared = p.State.AdmissionOf(d.Name).Lapse(), false, !d.life.Active()
@@ -20,6 +20,6 @@ func (p *pass) keptUntilWell(d decision) decision {
 		d.phase, d.permit = rule.Waiting, d.ruleView.permit
 		d.sets, d.mayAdd, deferred = configuredMarks(d.Rule), d.permit.allows(mayRepair), p.admissionWait(&d, d.permit)
 	}
-	d.wait = cmp.Or(p.keptWait(), deferred)
+	d.wait = cmp.Or(p.keptWait(), deferred, p.daemonsWait(d.Name))
 	return d
 }

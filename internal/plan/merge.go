@@ -42,7 +42,8 @@ func (p *pass) merge(rules []decision, wanted []wants) draft {
 	labels, labelChanges := p.mergeLabels(wanted)
 	cordon, cordonChanges := p.mergeCordon(wanted)
 	changes := slices.Concat(labelChanges, cordonChanges)
-	d := p.mergeTaints(rules, wanted, applied(p.Node, changes...))
+	d := draft{node: applied(p.Node, changes...), state: state.State{Daemons: p.nextDaemons(rules, wanted, cordon)}}
+	d = p.mergeTaints(d, rules, wanted)
 	d.changes = append(changes, d.changes...)
 	d.state.Labels, d.state.Cordon, d.state.Rules = labels, cordon, map[string]state.Record{}
 	for i := range wanted {
@@ -77,27 +78,31 @@ func demandFor(demands []demand, t corev1.Taint) int {
 	return slices.IndexFunc(demands, func(w demand) bool { return w.taint.MatchTaint(&t) })
 }
 
-// mergeTaints completes a copy of the Node that has its next labels.
-func (p *pass) mergeTaints(rules []decision, wanted []wants, labelled *corev1.Node) draft {
-	d, demands, current := draft{node: labelled}, p.taintDemands(wanted), p.Node.Spec.Taints
+// mergeTaints completes a draft that has its next labels and its record of the daemons.
+func (p *pass) mergeTaints(d draft, rules []decision, wanted []wants) draft {
+	demands, current := p.taintDemands(wanted), p.Node.Spec.Taints
 	for _, w := range demands {
 		d.desired = append(d.desired, w.taint)
 	}
-	next, owned := taint.Merge(current, p.State.Owned(), p.allowedTaints(d.desired), p.Now)
+	next, owned := taint.Merge(p.taints, p.State.Owned(), p.allowedTaints(d.desired), p.Now)
 	for _, t := range owned {
 		names := p.State.RulesOf(t)
 		if i := demandFor(demands, t); i >= 0 {
 			names = demands[i].rules
 		}
 		d.state.Taints = append(d.state.Taints, state.OwnedTaint(t, names))
-		if !taint.Contains(current, t) {
-			d.changes = append(d.changes, taintChange(t, true, names...))
+		// A new taint lands first, and gives way only in the next write.
+		stood := taint.Contains(p.State.Owned(), t) && p.hasTaint(t)
+		if stood && d.state.Daemons.GivesWay(t) && !p.refuses(taintPart(t)) {
+			next = taint.Without(next, t)
+		} else if !taint.Contains(current, t) {
+			d.changes = append(d.changes, taintChange(t, true, names...).forDaemons(stood))
 		}
 	}
-	next = p.withoutStartupTaint(next, rules, labelled)
+	next = p.withoutStartupTaint(next, rules, d.node)
 	for _, t := range current {
 		if !taint.Contains(next, t) {
-			d.changes = append(d.changes, taintChange(t, false, p.State.RulesOf(t)...))
+			d.changes = append(d.changes, taintChange(t, false, p.State.RulesOf(t)...).forDaemons(taint.Contains(owned, t)))
 		}
 	}
 	d.node.Spec.Taints = next

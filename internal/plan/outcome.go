@@ -91,7 +91,7 @@ func (p *pass) withOutcomes(plan Plan, rules []decision, wanted []wants, settles
 	}
 	p.addRetireCauses(plan.Outcomes)
 	watchesStatics := p.reboot.host == outage.Booted && controlplane.Has(p.Node) && !p.ReadOnly
-	plan.Watches = podwatch.Orders{Daemons: settles.watchesDaemons || watchesStatics, Verifiers: verifiers}
+	plan.Watches = podwatch.Orders{Daemons: settles.watchesDaemons || p.daemons.watches || watchesStatics, Verifiers: verifiers}
 	return plan
 }
 

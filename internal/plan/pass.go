@@ -4,6 +4,8 @@ import (
 	"maps"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/taintd/taintd/internal/outage"
 	"github.com/taintd/taintd/internal/retry"
 	"github.com/taintd/taintd/internal/state"
@@ -18,13 +20,16 @@ type pass struct {
 	requestsErr            error
 	ignores                state.Ignores
 	resets                 resets
+	// taints are those that the Node counts as having.
+	taints []corev1.Taint
 	// account is what the Node takes from the fleet now.
 	account outage.Account
 	// names describe the rules of the configuration.
 	names map[string]state.Name
 
-	// The reboot is the node's, and settling is a budget's. So both are inputs of every rule's stage.
+	// The reboot and the daemons are the node's, and settling is a budget's. So all are inputs of every rule's stage.
 	reboot     nodeReboot
+	daemons    nodeDaemons
 	recoveries []recovery
 }
 
@@ -35,7 +40,8 @@ func newPass(in Input) *pass {
 	p.requests = maps.Clone(p.openRequests)
 	maps.DeleteFunc(p.requests, func(rule string, r state.Request) bool { return !in.State.Begun(rule, r, in.Now) })
 	p.Lives = in.Lives.asked(p.requests, p.requestsErr)
-	p.account = outage.AccountOf(in.Node, &p.State)
+	p.taints, p.account = p.State.TaintsOn(in.Node), outage.AccountOf(in.Node, &p.State)
+	p.daemons = p.followDaemons()
 	p.reboot = p.carryReboot()
 	p.recoveries = p.findRecoveries()
 	return p

@@ -107,7 +107,7 @@ func Make(in Input) Plan {
 
 	plan := Plan{
 		Node: draft.node, Changes: draft.changes, Desired: draft.desired, Slots: slots.request, Reboot: reboot.order,
-		Wake: p.upcoming(reboot.wake, settles.wake, slots.wake, p.nextAppointment()), before: in.State,
+		Wake: p.upcoming(reboot.wake, p.daemons.wake, settles.wake, slots.wake, p.nextAppointment()), before: in.State,
 	}
 	plan = p.store(plan, p.nextState(rules, wanted[len(rules):], reboot, draft, takes, slots.released))
 	return p.withOutcomes(plan, rules, wanted, settles)

@@ -46,7 +46,7 @@ func (p Plan) Judge(reply *corev1.Node) (landed, undone []Change, truth state.St
 		switch {
 		case c.Added:
 		case c.Kind == TaintKind:
-			if rules := p.before.RulesOf(c.Taint); rules != nil {
+			if rules := p.before.RulesOf(c.Taint); rules != nil && !c.ForDaemons {
 				truth.Taints = append(slices.Clip(truth.Taints), state.OwnedTaint(c.Taint, rules))
 			}
 		case c.Kind == LabelKind:

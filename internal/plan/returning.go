@@ -16,18 +16,25 @@ func (p *pass) returning(d decision) decision {
 		return p.queued(d)
 	}
 	d = p.followDrain(d)
-	d.wait = cmp.Or(d.wait, p.returnWait())
+	d.wait = cmp.Or(d.wait, p.returnWait(p.notBack()))
 	return d
 }
 
-func (p *pass) returnWait() outage.Wait {
-	return outage.Returning.Because("the node has rebooted; the taint stays until " + cmp.Or(p.notBack(), "it is back"))
+func (p *pass) returnWait(awaited string) outage.Wait {
+	meanwhile := "the taint stays"
+	if !p.State.Daemons.GaveWay.IsZero() {
+		meanwhile = "the cordon stands for the taint"
+	}
+	return outage.Returning.Because("the node has rebooted; " + meanwhile + " until " + cmp.Or(awaited, "it is back"))
 }
 
 // notBack is what a node that has rebooted still waits for, or "".
 func (p *pass) notBack() string {
 	if !p.readyInThisBoot() || !p.allReported() {
 		return "it is Ready and every rule has reported"
+	}
+	if p.daemons.awaited != "" {
+		return p.daemons.awaited
 	}
 	var pending []string
 	for i := range p.Config.Rules {

@@ -113,6 +113,9 @@ func (p *pass) factsOf(r *ruleView) outage.Facts {
 			f.Settles = !recovery.settle.Since.IsZero()
 		}
 	}
+	if p.daemons.record.Due && p.awaitsDaemons(*r.Rule) {
+		f.AwaitsWell = r.applies()
+	}
 	return f
 }
 
@@ -142,5 +145,5 @@ func (p *pass) taintProgress(r *ruleView) outage.Progress {
 
 // isOnNode reports whether the rule's own taint is, with its value, and was allowed to be.
 func (p *pass) isOnNode(r *ruleView) bool {
-	return taint.Contains(p.Node.Spec.Taints, *r.Taint) && p.stands(*r.Taint)
+	return taint.Contains(p.taints, *r.Taint) && p.stands(*r.Taint)
 }

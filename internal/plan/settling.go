@@ -188,7 +188,7 @@ func withDaemons(s state.Settle, b *config.Budget, rules []decision) state.Settl
 		}
 		s.Listed, s.Daemons = true, map[string]string{}
 		for daemon := range progress.Daemons {
-			if daemon.Ready && !daemon.Static {
+			if daemon.Ready && daemon.Critical {
 				s.Daemons[daemon.Set] = max(s.Daemons[daemon.Set], daemon.Containers)
 			}
 		}

@@ -69,7 +69,7 @@ func TestAWindowThatClosesGivesPlannedWorksNodeBack(t *testing.T) {
 func network(containers string, ready bool) event {
 	return func(s *script) {
 		if s.daemons = map[pods.Daemon]time.Time{{Set: "net/agent"}: s.Now}; containers != "" {
-			s.daemons = map[pods.Daemon]time.Time{{Set: "net/agent", Pod: "net/agent-" + containers, Ready: ready, Containers: containers}: s.Now}
+			s.daemons = map[pods.Daemon]time.Time{{Set: "net/agent", Pod: "net/agent-" + containers, Critical: true, Ready: ready, Containers: containers}: s.Now}
 		}
 	}
 }

@@ -45,7 +45,7 @@ func (p *pass) taintObstacle(d *decision) outage.Wait {
 		return outage.Wait{}
 	case p.Refusals.Of(*d.Taint) != "":
 		return outage.TaintRefused.Because(p.Refusals.Of(*d.Taint))
-	case taint.Occupied(p.Node.Spec.Taints, *d.Taint) && !p.hasTaint(*d.Taint) && !ours:
+	case taint.Occupied(p.taints, *d.Taint) && !p.hasTaint(*d.Taint) && !ours:
 		return outage.TaintTaken.Because("somebody else set " + d.Taint.Key + " with another value")
 	default:
 		return outage.Wait{}
@@ -65,7 +65,7 @@ func (p *pass) isUnanswered(d *decision) bool {
 	}
 	_, refused := p.Refusals[taintPart(*d.Taint)]
 	due := d.ownTaint.placed && d.permit.allows(mayRepair)
-	return due && !refused && !taint.Occupied(p.Node.Spec.Taints, *d.Taint)
+	return due && !refused && !taint.Occupied(p.taints, *d.Taint)
 }
 
 // delay says what such a rule waits for.

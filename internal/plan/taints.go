@@ -117,7 +117,7 @@ func (p *pass) keepsGrant(d *decision) bool {
 // stands reports whether t is on the Node and was allowed to be, for whichever
 // rule. Being there is not enough: a waiting node's soft taint is there too.
 func (p *pass) stands(t corev1.Taint) bool {
-	if !taint.Occupied(p.Node.Spec.Taints, t) {
+	if !taint.Occupied(p.taints, t) {
 		return false
 	}
 	for name := range p.State.Rules {
@@ -128,7 +128,7 @@ func (p *pass) stands(t corev1.Taint) bool {
 	return false
 }
 
-func (p *pass) hasTaint(t corev1.Taint) bool { return taint.Contains(p.Node.Spec.Taints, t) }
+func (p *pass) hasTaint(t corev1.Taint) bool { return taint.Contains(p.taints, t) }
 
 // ownedOnNode returns the agent's taint that takes t's place on the Node.
 func (p *pass) ownedOnNode(t corev1.Taint) (corev1.Taint, bool) {

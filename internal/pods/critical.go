@@ -11,11 +11,13 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// Daemon is a pod of a DaemonSet that has one of the two critical priorities, or a static pod.
+// Daemon is a pod of a DaemonSet, or a static pod.
 type Daemon struct {
 	// Set and Pod are namespace/name, and the same for a static pod. Pod is "" once it has gone.
 	Set, Pod      string
 	Ready, Static bool
+	// Critical is true for a DaemonSet's pod with one of the two priorities of system pods, and Ending once it has finished or been deleted.
+	Critical, Ending bool
 	// Containers is a digest of their IDs and starts, or "" if its status has none. After a reboot
 	// it tells a pod that is Ready again from a status that is left from before.
 	Containers string
@@ -42,8 +44,9 @@ func (before Daemons) After(present []Daemon, now time.Time) Daemons {
 func DaemonOf(pod *corev1.Pod) (Daemon, bool) {
 	d := Daemon{Set: RefOf(pod).String(), Pod: RefOf(pod).String(), Ready: Ready(pod), Static: mirror(pod)}
 	switch {
-	case daemon(pod) && Critical(&pod.Spec):
+	case daemon(pod):
 		d.Set = pod.Namespace + "/" + metav1.GetControllerOf(pod).Name
+		d.Critical, d.Ending = Critical(&pod.Spec), Finished(pod) || pod.DeletionTimestamp != nil
 	case !d.Static || Finished(pod):
 		return Daemon{}, false
 	}

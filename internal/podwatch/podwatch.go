@@ -1,4 +1,4 @@
-// Package podwatch follows those of a node's pods that tell whether it is sound: the critical
+// Package podwatch follows those of a node's pods that tell whether it is sound: the
 // DaemonSets' and the static ones, and those that verify it. It changes nothing.
 package podwatch
 

@@ -84,6 +84,9 @@ func ruleEntries(in plan.Input, p plan.Plan, r *config.Rule, changes []plan.Chan
 		entries = append(entries, state.Entry{Rule: r.Name, Step: step, What: what, Why: note.Reason, By: note.By})
 	}
 	why := cause(in, p, r.Name)
+	if i := slices.IndexFunc(changes, func(c plan.Change) bool { return c.ForDaemons }); i >= 0 {
+		why = state.Note{Reason: whyForDaemons(changes[i])}
+	}
 	if record.Request != was.Request && o.Request != nil && o.Request.IgnoreGates {
 		enter(state.StepChanged, "requested with --ignore-gates", o.Request.Note)
 	}
@@ -117,7 +120,7 @@ func ruleEntries(in plan.Input, p plan.Plan, r *config.Rule, changes []plan.Chan
 func stepOf(in plan.Input, p plan.Plan, r *config.Rule, changes []plan.Change) (step state.Step, unchanged string) {
 	was, record := in.State.Rules[r.Name], p.State.Rules[r.Name]
 	added := func(t corev1.Taint) bool {
-		return taint.Contains(p.Node.Spec.Taints, t) && (was.Taint == "" || !taint.Contains(in.Node.Spec.Taints, t))
+		return taint.Contains(p.State.TaintsOn(p.Node), t) && (was.Taint == "" || !taint.Contains(in.State.TaintsOn(in.Node), t))
 	}
 	switch begins := !was.Active() && record.Active(); {
 	case p.Outcomes[r.Name].RetiredBy != "" && was.Active():

@@ -98,6 +98,9 @@ func (r *Reporter) wouldChange(written *config.Rule, fires bool, why string) {
 
 // why is the present word of the rules that want or wanted a change. warning is true if it is added for a problem.
 func (r *Reporter) why(p plan.Plan, c plan.Change) (why string, warning bool) {
+	if c.ForDaemons {
+		return whyForDaemons(c), false
+	}
 	var words []string
 	for _, name := range c.Rules {
 		switch o, exists := p.Outcomes[name]; {
@@ -133,4 +136,11 @@ func (r *Reporter) logTroubles(now Troubles) {
 		}
 	}
 	r.logged = maps.Clone(now)
+}
+
+func whyForDaemons(c plan.Change) string {
+	if c.Added {
+		return "it no longer has to give way to the pods of DaemonSets"
+	}
+	return "it gives way to the cordon, so that the pods of DaemonSets can return"
 }

@@ -35,7 +35,7 @@ func (r *Reporter) metricsOf(s Snapshot, status Status) metrics.Snapshot {
 	}
 	for _, t := range taints {
 		m.Taints = append(m.Taints, metrics.Taint{
-			Key: t.Key, Effect: string(t.Effect), Desired: taint.Occupied(desired, t), Applied: applied(s.Node, ours, t),
+			Key: t.Key, Effect: string(t.Effect), Desired: taint.Occupied(desired, t), Applied: applied(s, ours, t),
 		})
 	}
 	for _, b := range r.config.Budgets {
@@ -136,8 +136,8 @@ func podsRemaining(o plan.Outcome) *int {
 
 // applied counts a foreign taint only while a rule wants its twin, so that
 // desired and applied differ only when the agent is failing.
-func applied(node *corev1.Node, ours []corev1.Taint, t corev1.Taint) bool {
-	return node != nil && slices.ContainsFunc(ours, func(o corev1.Taint) bool {
-		return o.MatchTaint(&t) && taint.Contains(node.Spec.Taints, o)
+func applied(s Snapshot, ours []corev1.Taint, t corev1.Taint) bool {
+	return s.Node != nil && slices.ContainsFunc(ours, func(o corev1.Taint) bool {
+		return o.MatchTaint(&t) && taint.Contains(s.Stored.TaintsOn(s.Node), o)
 	})
 }

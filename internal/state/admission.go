@@ -32,7 +32,10 @@ type Admission struct {
 }
 
 // Lapse is for a rule that keeps the node after its work has ended. Nothing new may rest on its admission.
-func (a Admission) Lapse() *Admission { return &Admission{Lapsed: a.Lapsed || a.Has(ActDrain)} }
+func (a Admission) Lapse() *Admission { return &Admission{Lapsed: a.WasToDrain()} }
+
+// WasToDrain reports whether it allows a drain, or has.
+func (a Admission) WasToDrain() bool { return a.Lapsed || a.Has(ActDrain) }
 
 // Has reports whether an act is allowed.
 func (a Admission) Has(act Act) bool { return slices.Contains(a.Acts, act) }

@@ -74,6 +74,7 @@ type State struct {
 	// Attempts are the latest reboots that nobody requested, oldest first.
 	Attempts []Attempt `json:"attempts,omitempty"`
 	Settles  []Settle  `json:"settles,omitempty"`
+	Daemons  Daemons   `json:"daemons,omitzero"`
 
 	// Budgets are the budgets that the Node uses or waits for.
 	Budgets []Terms `json:"budgets,omitempty"`
