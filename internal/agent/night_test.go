@@ -12,9 +12,9 @@ import (
 // TestPatchNight is TestSimulation for a fleet that drains and reboots, under
 // windows, gates, pauses, requests and holds, and through renames, restores and damage.
 func TestPatchNight(t *testing.T) {
-	expected := []string{"starts in a storm", "reboots in a storm", "crashes", "late calls", "pauses", "closed gates", "requests", "holds", "lost Leases"}
+	expected := []string{"starts in a storm", "reboots in a storm", "crashes", "late calls", "requests", "holds", "lost Leases"}
 	if *runs >= 20 {
-		expected = append(expected, "budget renames", "rule renames", "restores in a storm", "damaged states in a storm")
+		expected = append(expected, "pauses", "closed gates", "budget renames", "rule renames", "restores in a storm", "damaged states in a storm")
 	}
 	// About one storm in twenty retires a node. The trials always do.
 	if *runs >= 200 {
