@@ -53,15 +53,23 @@ func (n *node) scheduleDaemon() {
 	if !n.daemon.isMissed() || slices.ContainsFunc(n.object.Spec.Taints, hard) {
 		return
 	}
-	waived := len(n.w.rules.edits) > 0 || n.laws.newNode || slices.ContainsFunc(n.w.rules.ids, func(id string) bool { return n.ignores(id) || !n.selected(id) })
-	if n.daemon.owed && !waived && !n.object.Spec.Unschedulable {
+	if n.daemon.owed && !n.waivesDaemon() && !n.object.Spec.Unschedulable {
 		n.w.fail("workloads come before its daemon")
 	}
 	n.daemon.ended, n.daemon.owed = false, false
 }
 
+// waivesDaemon reports whether a person has done something that may give the node back as it is.
+func (n *node) waivesDaemon() bool {
+	passesOver := slices.ContainsFunc(n.w.rules.ids, func(id string) bool { return n.ignores(id) || !n.selected(id) })
+	return passesOver || len(n.w.rules.edits) > 0 || n.laws.newNode
+}
+
 // checkGivingWay wants a taint off the Node only for a pod that is missing, and under taintd's own cordon.
 func (n *node) checkGivingWay(before state.State) {
+	if n.daemon.owed && len(n.stored().Daemons.Had) == 0 && n.waivesDaemon() {
+		n.daemon.owed = false
+	}
 	switch s := n.stored(); {
 	case s.Daemons.GaveWay.IsZero():
 	case !s.Cordon || !n.object.Spec.Unschedulable:

@@ -160,7 +160,7 @@ func (p *pass) daemonsWait(rule string) outage.Wait {
 // nextDaemons is the record for the next state. keepsCordon is true if the next Node has taintd's cordon.
 func (p *pass) nextDaemons(rules []decision, wanted []wants, keepsCordon bool) state.Daemons {
 	record := p.daemons.record
-	if !anyHasDrained(wanted) {
+	if !anyDrainHasTheNode(rules, wanted) {
 		return state.Daemons{}
 	}
 	if len(record.Had) == 0 && p.reboot.host == outage.Up && !p.hasBooted() {
@@ -176,10 +176,12 @@ func (p *pass) nextDaemons(rules []decision, wanted []wants, keepsCordon bool) s
 	return record
 }
 
-// anyHasDrained reports whether a rule has the node that was admitted to a drain, whatever has become of that rule.
-func anyHasDrained(wanted []wants) bool {
+// anyDrainHasTheNode reports whether a rule has it that drains, or that did before an edit.
+func anyDrainHasTheNode(rules []decision, wanted []wants) bool {
 	for i := range wanted {
-		if record := &wanted[i].record; record.Taint != "" && record.Admission != nil && record.Admission.WasToDrain() {
+		record := &wanted[i].record
+		drains, drained := i < len(rules) && rules[i].Drain, record.Admission != nil && record.Admission.WasToDrain()
+		if record.Taint != "" && (drains || drained) {
 			return true
 		}
 	}
