@@ -118,6 +118,11 @@ func (a api) DeleteLease(_ context.Context, name string, uid types.UID) error {
 }
 
 func (a api) EachPod(_ context.Context, node string, _ cluster.Freshness, each func(*corev1.Pod)) (version string, err error) {
+	// The guard lists the static pods of several nodes at once, and no call of an agent changes those.
+	if w := a.node().w; w.Setup.ControlPlane > 0 && !w.node(node).hasStorage() && node != a.node().name {
+		each(w.node(node).etcdPod())
+		return "", nil
+	}
 	kind := read
 	if node == a.node().name {
 		kind = ownRead

@@ -64,7 +64,7 @@ func (w *World) ease() (eased bool) {
 
 func (n *node) ease() (eased bool) {
 	eased = n.refuses || n.workload.blocked || n.daemon.broken || n.goingDown || n.isDown()
-	n.refuses, n.workload.blocked, n.daemon.broken = false, false, false
+	n.refuses, n.workload.blocked, n.daemon.broken, n.etcdDead = false, false, false, false
 	if n.goingDown {
 		n.cure()
 		n.boots(false)

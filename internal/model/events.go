@@ -122,6 +122,7 @@ func hostKinds() []*kind {
 		return func(n *node, _ string) bool { return holds(n) }
 	}
 	ready := func(n *node) bool { return state.Ready(n.object) }
+	hasEtcd := func(n *node) bool { return n.index > 0 && n.w.Setup.ControlPlane > 0 && !n.etcdDead }
 	boots, isReady := on(func(n *node) { n.boots(false) }), on(func(n *node) { n.setReady(true) })
 	burning := while(func(n *node) bool { return n.burnIn.uid != "" && !n.burnIn.passed && !n.burnIn.failed })
 	return []*kind{
@@ -130,6 +131,7 @@ func hostKinds() []*kind {
 		{name: "it reboots softly", happen: sequence(on(func(n *node) { n.boots(true) }), isReady)},
 		{name: "it is Ready", possible: while(func(n *node) bool { return !ready(n) }), happen: isReady},
 		{name: "it dies", onPeers: true, possible: while(ready), happen: on(func(n *node) { n.setReady(false) })},
+		{name: "its etcd dies", onPeers: true, possible: while(hasEtcd), happen: on(func(n *node) { n.etcdDead = true })},
 		{name: "its Node is registered anew", happen: on((*node).registerAnew)},
 		{name: "it is installed anew", happen: on(func(n *node) { n.boots(false); n.registerAnew(); n.replacePod() })},
 		{name: "the host refuses", possible: while(func(n *node) bool { return !n.refuses && n.w.rules.hasRebooter }), happen: on(func(n *node) { n.refuses = true })},

@@ -30,7 +30,7 @@ func (w *World) Fingerprint() uint64 {
 
 func (n *node) addTo(f *fingerprint) {
 	f.text(strings.Join(n.picture(), ""))
-	f.flags(n.refuses, n.workload.present, n.workload.blocked, n.burnIn.uid != "", n.burnIn.passed, n.burnIn.failed, n.storageEvicted, n.agent != nil)
+	f.flags(n.refuses, n.etcdDead, n.workload.present, n.workload.blocked, n.burnIn.uid != "", n.burnIn.passed, n.burnIn.failed, n.storageEvicted, n.agent != nil)
 	f.value(reflect.ValueOf(n.daemon))
 	f.value(reflect.ValueOf(n.truth))
 	f.value(reflect.ValueOf(n.laws))

@@ -72,7 +72,7 @@ func (n *node) exceedsGuard(counts func(*node) bool) bool {
 func (n *node) isDown() bool {
 	const shutdownBegins = 2 * time.Minute
 	expected := n.stored().Reboot.Boot != "" || n.w.Now.Sub(n.accepted) < shutdownBegins
-	return n.goingDown && expected || !state.Ready(n.object)
+	return n.goingDown && expected || n.etcdDead || !state.Ready(n.object)
 }
 
 func (n *node) usesGuard() bool { return n.isLostAtTheLastCheck() || len(n.laws.drained) > 0 }

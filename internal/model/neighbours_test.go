@@ -129,3 +129,18 @@ func TestDaemonsComeFirstAfterAnyReboot(t *testing.T) {
 		{Do: "ignore maintenance", Want: "maintenance in service/Ignored"},
 	})
 }
+
+func TestAPeerWhoseEtcdIsDeadIsDown(t *testing.T) {
+	setup := model.Setup{Example: "patch-night", Nodes: 2, ControlPlane: 1}
+	model.Play(t, setup, model.Timeline{
+		{Do: "n2: its etcd dies", Want: ""},
+		{Do: "patch fires", Want: "patch waiting/ControlPlaneBusy"},
+	})
+	model.Play(t, setup, model.Timeline{
+		{Do: "patch fires", Want: "patch draining/DrainWaiting" + out},
+		{Do: "n2: its etcd dies", Want: "patch draining/DrainWaiting" + out},
+		{Do: "4 minutes pass", Want: "patch drained/ControlPlaneBusy" + out},
+		{Do: "start patch --reboot", Want: "patch drained/ControlPlaneBusy" + out},
+		{Do: "4 minutes pass", Want: "patch drained/ControlPlaneBusy" + out},
+	})
+}

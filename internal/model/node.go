@@ -49,6 +49,8 @@ type host struct {
 	// refuses is true while a program blocks a shutdown.
 	refuses  bool
 	rebooter state.RebooterCount
+	// etcdDead is true while a control-plane node's member is, whatever its Node says.
+	etcdDead bool
 }
 
 // workload is the pod that a drain has to evict.
@@ -214,6 +216,15 @@ func (n *node) pods() (all []*corev1.Pod) {
 		add("storage").Spec.Tolerations = []corev1.Toleration{{Key: toleratedKey, Operator: corev1.TolerationOpExists}}
 	}
 	return all
+}
+
+// etcdPod is as its peers see it. The node's own agent sees no static pod.
+func (n *node) etcdPod() *corev1.Pod {
+	pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: "kube-system", Name: "etcd-" + n.name, Annotations: map[string]string{corev1.MirrorPodAnnotationKey: ""}}}
+	if !n.etcdDead {
+		pod.Status.Conditions = []corev1.PodCondition{{Type: corev1.PodReady, Status: corev1.ConditionTrue}}
+	}
+	return pod
 }
 
 // Pods are those of one node, apart from its burn-in.

@@ -13,9 +13,8 @@ import (
 )
 
 const (
-	// etcdIsVoter is a condition of k3s and RKE2. What it says may be voterLag old.
-	etcdIsVoter = "EtcdIsVoter"
-	voterLag    = 15 * time.Second
+	// voterLag is how old the word of the condition EtcdIsVoter may be.
+	voterLag = 15 * time.Second
 	// staticsReturn is how long after the Node a static pod may be missing, before it counts as removed.
 	staticsReturn = 2 * time.Minute
 )
@@ -56,9 +55,9 @@ func (p *pass) controlPlaneNotBack() string {
 	if maps.DeleteFunc(lacking, func(_ string, lacks bool) bool { return !lacks }); len(lacking) > 0 {
 		return "its static pods are Ready in this boot: " + text.Some(slices.Sorted(maps.Keys(lacking)))
 	}
-	voter, has := state.ForeignConditions(p.Node)[etcdIsVoter]
+	voter, has := state.ForeignConditions(p.Node)[controlplane.EtcdIsVoter]
 	if has && (voter.Status != string(corev1.ConditionTrue) || p.Now.Sub(p.ReadySince) < voterLag) {
-		return "its condition " + etcdIsVoter + " is True in this boot"
+		return "its condition " + controlplane.EtcdIsVoter + " is True in this boot"
 	}
 	return ""
 }

@@ -42,7 +42,7 @@ func (before Daemons) After(present []Daemon, now time.Time) Daemons {
 
 // DaemonOf reports false for any other pod.
 func DaemonOf(pod *corev1.Pod) (Daemon, bool) {
-	d := Daemon{Set: RefOf(pod).String(), Pod: RefOf(pod).String(), Ready: Ready(pod), Static: mirror(pod)}
+	d := Daemon{Set: RefOf(pod).String(), Pod: RefOf(pod).String(), Ready: Ready(pod), Static: Static(pod)}
 	switch {
 	case daemon(pod):
 		d.Set = pod.Namespace + "/" + metav1.GetControllerOf(pod).Name

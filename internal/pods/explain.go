@@ -39,7 +39,7 @@ func explain(pod *corev1.Pod, taints []corev1.Taint, budgets []policyv1.PodDisru
 		switch toleration := taint.Toleration(pod.Spec.Tolerations, t); {
 		case toleration != nil:
 			e.Why = fmt.Sprintf("%s evicts nothing; tolerates %s", t.Effect, describe(toleration))
-		case mirror(pod):
+		case Static(pod):
 			e.Why = fmt.Sprintf("%s evicts nothing; a static pod needs no scheduler", t.Effect)
 		case t.Effect == corev1.TaintEffectNoSchedule:
 			e.Why, e.Warnings = "NoSchedule evicts nothing", []string{"it could not return to this node"}

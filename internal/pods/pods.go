@@ -34,9 +34,10 @@ func Finished(pod *corev1.Pod) bool {
 }
 
 // Unmanaged reports whether nothing would replace the pod.
-func Unmanaged(pod *corev1.Pod) bool { return metav1.GetControllerOf(pod) == nil && !mirror(pod) }
+func Unmanaged(pod *corev1.Pod) bool { return metav1.GetControllerOf(pod) == nil && !Static(pod) }
 
-func mirror(pod *corev1.Pod) bool {
+// Static reports whether a pod is the mirror of a static one.
+func Static(pod *corev1.Pod) bool {
 	_, found := pod.Annotations[corev1.MirrorPodAnnotationKey]
 	return found
 }

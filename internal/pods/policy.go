@@ -79,7 +79,7 @@ func (j Judge) Disposition(pod *corev1.Pod, now time.Time) (Disposition, string)
 		disposition, why = Awaited, "matches "+j.policy.WaitFor
 	case daemon(pod):
 		return Stays, "DaemonSet"
-	case mirror(pod):
+	case Static(pod):
 		return Stays, "static"
 	case marker != "":
 		disposition, why = Awaited, marker
@@ -138,7 +138,7 @@ func (r *List) Add(j Judge, pod *corev1.Pod, now time.Time) {
 	case ref.Disposition.MustGo():
 		r.Left = append(r.Left, ref)
 	case ref.Disposition != Stays:
-	case daemon(pod) || mirror(pod):
+	case daemon(pod) || Static(pod):
 		r.Staying, r.MayHold = append(r.Staying, ref), r.MayHold+attachable(pod)
 	default:
 		r.Staying, r.MayHold = slices.Insert(r.Staying, 0, ref), r.MayHold+attachable(pod)

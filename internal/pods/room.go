@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/util/intstr"
 )
 
 // Room is what a reboot takes of one disruption budget.
@@ -40,25 +41,36 @@ func ForBudgets(pod *corev1.Pod) *corev1.Pod {
 	slim := &corev1.Pod{Status: corev1.PodStatus{Conditions: pod.Status.Conditions}}
 	slim.Namespace, slim.Name, slim.UID, slim.Labels, slim.DeletionTimestamp = pod.Namespace, pod.Name, pod.UID, pod.Labels, pod.DeletionTimestamp
 	slim.OwnerReferences = pod.OwnerReferences
-	if mirror(pod) {
+	if Static(pod) {
 		slim.Annotations = map[string]string{corev1.MirrorPodAnnotationKey: ""}
 	}
 	return slim.DeepCopy()
 }
 
-// CoverOf passes over a budget whose controller has failed to count, as it does for any but an integer minAvailable on a DaemonSet.
+// cannotJudge reports whether a budget's controller fails for good on a pod. Of a DaemonSet it can count only an integer minAvailable.
+func cannotJudge(b *policyv1.PodDisruptionBudget, pod *corev1.Pod) bool {
+	counts := b.Spec.MinAvailable != nil && b.Spec.MinAvailable.Type == intstr.Int
+	return SyncFailed(b) && daemon(pod) && !counts
+}
+
+// SyncFailed reports whether a budget's controller has failed to count. The budget then has no room, until the next count works.
+func SyncFailed(b *policyv1.PodDisruptionBudget) bool {
+	condition := meta.FindStatusCondition(b.Status.Conditions, policyv1.DisruptionAllowedCondition)
+	return condition != nil && condition.Reason == policyv1.SyncFailedReason
+}
+
+// CoverOf passes over only a budget that can never judge the pod.
 func CoverOf(pod *corev1.Pod, budgets []policyv1.PodDisruptionBudget) (c Cover) {
 	all := covering(pod, budgets)
 	if len(all) > 1 {
 		c.Unjudged = fmt.Sprintf("the overlap of the disruption budgets %s and %s", all[0].Name, all[1].Name)
 	}
 	for _, b := range all {
-		condition := meta.FindStatusCondition(b.Status.Conditions, policyv1.DisruptionAllowedCondition)
-		switch room := (Room{Budget: b.Namespace + "/" + b.Name, Needed: 1, Evictable: !daemon(pod) && !mirror(pod)}); {
-		case condition != nil && condition.Reason == policyv1.SyncFailedReason:
-			c.Unjudged = fmt.Sprintf("the disruption budget %s, which says %s", room.Budget, condition.Reason)
+		switch room := (Room{Budget: b.Namespace + "/" + b.Name, Needed: 1, Evictable: !daemon(pod) && !Static(pod)}); {
+		case cannotJudge(b, pod):
+			c.Unjudged = fmt.Sprintf("the disruption budget %s, which says %s", room.Budget, policyv1.SyncFailedReason)
 		case Ready(pod) && pod.DeletionTimestamp == nil:
-			if b.Status.ObservedGeneration >= b.Generation {
+			if b.Status.ObservedGeneration >= b.Generation && !SyncFailed(b) {
 				room.Allowed = int(b.Status.DisruptionsAllowed)
 			}
 			c.Rooms = append(c.Rooms, room)

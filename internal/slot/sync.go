@@ -10,6 +10,8 @@ import (
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/taintd/taintd/internal/controlplane"
 )
 
 // Store is the API server, as far as slots need it.
@@ -20,8 +22,7 @@ type Store interface {
 	// DeleteLease succeeds if no Lease with that UID is left.
 	DeleteLease(ctx context.Context, name string, uid types.UID) error
 	CountNodes(ctx context.Context) (int, error)
-	// EachNode reads consistently.
-	EachNode(ctx context.Context, selector string, each func(*corev1.Node)) error
+	controlplane.Store
 }
 
 // View is what a node knows of its slots. Sync does not modify a View.
