@@ -33,7 +33,7 @@ func (a *Annotator) PatchNode(ctx context.Context, old, next *corev1.Node) (*cor
 
 // update sends the Node back as the server wrote it, so that no field of a newer Kubernetes is lost.
 func (a *Annotator) update(ctx context.Context, old, next *corev1.Node) (*corev1.Node, error) {
-	answer, err := a.doJSON(ctx, a.rest.Get().Resource("nodes").Name(old.Name), shortCall)
+	answer, err := a.doJSON(ctx, a.rest.Get().Resource("nodes").Name(old.Name), longCall)
 	if err != nil {
 		return nil, err
 	}
@@ -53,5 +53,5 @@ func (a *Annotator) update(ctx context.Context, old, next *corev1.Node) (*corev1
 		return nil, err
 	}
 	node := &corev1.Node{}
-	return node, a.do(ctx, a.rest.Put().Resource("nodes").Name(old.Name).SetHeader("Content-Type", "application/json").Body(answer), shortCall, node)
+	return node, a.do(ctx, a.rest.Put().Resource("nodes").Name(old.Name).SetHeader("Content-Type", "application/json").Body(answer), longCall, node)
 }

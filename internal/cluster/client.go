@@ -26,7 +26,7 @@ import (
 )
 
 const (
-	// shortCall is for the calls that the agent's loop waits for.
+	// shortCall is only for the calls that the agent's loop waits for, since a busy server turns those away first.
 	shortCall = 4 * time.Second
 	longCall  = 30 * time.Second
 	// grace lets a slow server say so itself. Silence beyond it means that the

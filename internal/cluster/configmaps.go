@@ -19,7 +19,7 @@ func (c *Client) configMaps(r *rest.Request) *rest.Request {
 // GetConfigMap reads consistently, and returns nil if there is none.
 func (c *Client) GetConfigMap(ctx context.Context, name string) (*corev1.ConfigMap, error) {
 	object := &corev1.ConfigMap{}
-	switch err := c.do(ctx, c.configMaps(c.rest.Get()).Name(name), shortCall, object); {
+	switch err := c.do(ctx, c.configMaps(c.rest.Get()).Name(name), longCall, object); {
 	case apierrors.IsNotFound(err):
 		return nil, nil
 	case err != nil:
@@ -69,7 +69,7 @@ func (c *Client) ConfigMapsNamed(ctx context.Context, name string) ([]corev1.Con
 func (c *Client) WatchConfigMap(ctx context.Context, name string, report func(*corev1.ConfigMap)) error {
 	request := func() *rest.Request { return named(c.configMaps(c.rest.Get()), name) }
 	var found corev1.ConfigMapList
-	if err := c.do(ctx, request(), shortCall, &found); err != nil {
+	if err := c.do(ctx, request(), longCall, &found); err != nil {
 		return err
 	}
 	return watchOne(ctx, request(), found.Items, found.ResourceVersion, report)

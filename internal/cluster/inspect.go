@@ -16,7 +16,7 @@ import (
 
 // Version is the API server's, such as v1.34.3-eks-1.
 func (c *Client) Version(ctx context.Context) (string, error) {
-	answer, err := c.doJSON(ctx, c.rest.Get().AbsPath("/version"), shortCall)
+	answer, err := c.doJSON(ctx, c.rest.Get().AbsPath("/version"), longCall)
 	if err != nil {
 		return "", err
 	}
@@ -28,7 +28,7 @@ func (c *Client) Version(ctx context.Context) (string, error) {
 // Namespace reads the client's.
 func (c *Client) Namespace(ctx context.Context) (*corev1.Namespace, error) {
 	object := &corev1.Namespace{}
-	return object, c.do(ctx, c.rest.Get().Resource("namespaces").Name(c.namespace), shortCall, object)
+	return object, c.do(ctx, c.rest.Get().Resource("namespaces").Name(c.namespace), longCall, object)
 }
 
 // Quotas are what limits the pods of the client's namespace.
@@ -72,7 +72,7 @@ func (c *Client) Policies(ctx context.Context) (policies, bindings []Policy, err
 // Service reads one of the client's namespace.
 func (c *Client) Service(ctx context.Context, name string) (*corev1.Service, error) {
 	object := &corev1.Service{}
-	return object, c.do(ctx, c.rest.Get().Namespace(c.namespace).Resource("services").Name(name), shortCall, object)
+	return object, c.do(ctx, c.rest.Get().Namespace(c.namespace).Resource("services").Name(name), longCall, object)
 }
 
 // HasEndpoint reports whether a Service has one that is ready.

@@ -25,7 +25,7 @@ var errWatchEnded = errors.New("the watch ended")
 func (c *Client) WatchNode(ctx context.Context, name string, report func(*corev1.Node)) error {
 	request := func() *rest.Request { return named(c.rest.Get().Resource("nodes"), name) }
 	var found corev1.NodeList
-	if err := c.do(ctx, request(), shortCall, &found); err != nil {
+	if err := c.do(ctx, request(), longCall, &found); err != nil {
 		return err
 	}
 	return watchOne(ctx, request(), found.Items, found.ResourceVersion, report)

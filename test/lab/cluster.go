@@ -80,6 +80,8 @@ type Options struct {
 	// CriticalQuota admits a critical pod only where a ResourceQuota covers its
 	// class, as GKE does.
 	CriticalQuota bool
+	// Seats is how many calls the API server works on at once, or 0 for its default of 600.
+	Seats int
 }
 
 // For returns a handle that reports to t.
@@ -189,6 +191,12 @@ func (c Cluster) startControllers() {
 	c.Eventually("the controllers run", c.answers("/api/v1/namespaces/default/serviceaccounts/default"))
 }
 
+// RunController runs one more of Kubernetes' in a bare lab, until the test ends.
+func (c Cluster) RunController(name string) {
+	c.Helper()
+	c.Spawn(c.kubernetes("kube-controller-manager", "--kubeconfig", c.Kubeconfig, "--leader-elect=false", "--secure-port=0", "--controllers", name))
+}
+
 func certificatePath() string { return Dir() + "/certs/apiserver.crt" }
 
 // CA is the PEM that vouches for the API server.
@@ -229,6 +237,9 @@ func (c Cluster) StartAPIServer() {
 	}
 	if c.options.Bare {
 		args = append(args, "--disable-admission-plugins=TaintNodesByCondition")
+	}
+	if seats := c.options.Seats; seats > 0 {
+		args = append(args, fmt.Sprint("--max-requests-inflight=", seats-seats/3), fmt.Sprint("--max-mutating-requests-inflight=", seats/3))
 	}
 	if c.options.CriticalQuota {
 		args = append(args, "--admission-control-config-file", c.Write(Dir()+"/admission.yaml", criticalQuota))
