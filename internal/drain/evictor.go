@@ -15,12 +15,16 @@ import (
 
 	"github.com/taintd/taintd/internal/cluster"
 	"github.com/taintd/taintd/internal/pods"
+	"github.com/taintd/taintd/internal/retry"
 )
 
 const (
 	// atOnce lets all pods of a full node wait for a slow webhook together.
 	atOnce = 128
-	// slowAnswer is how long an eviction may take before its pod counts as blocked.
+	// apart is the most that one request waits for the answer to the last. Each eviction writes its pod's
+	// disruption budget, and the server makes those that collide there wait half a second.
+	apart = 20 * time.Millisecond
+	// slowAnswer is how long evictions may go without any answer, before their pods count as blocked.
 	slowAnswer = 5 * time.Second
 	// longestRetryAfter bounds what the server may ask for.
 	longestRetryAfter = 5 * time.Minute
@@ -42,10 +46,12 @@ type evictor struct {
 	store Store
 	log   *slog.Logger
 
-	latest  map[types.UID]eviction
-	open    int
-	answers chan eviction
-	workers sync.WaitGroup
+	latest map[types.UID]eviction
+	open   int
+	// answered is when the last answer came.
+	answered time.Time
+	answers  chan eviction
+	workers  sync.WaitGroup
 }
 
 func newEvictor(store Store, log *slog.Logger) *evictor {
@@ -73,16 +79,19 @@ func (e *evictor) run(ctx context.Context, queue []pods.Ref, until time.Time) (m
 	timer := time.NewTimer(time.Until(until))
 	defer timer.Stop()
 	for {
-		for ; len(queue) > 0 && e.open < atOnce && ctx.Err() == nil; queue = queue[1:] {
+		var next <-chan time.Time
+		if len(queue) > 0 && e.open < atOnce && ctx.Err() == nil {
 			e.start(ctx, queue[0])
+			queue, next = queue[1:], time.After(apart)
 		}
 		if e.open == 0 {
 			return moved
 		}
 		select {
+		case <-next:
 		case answer := <-e.answers:
 			e.latest[answer.pod.UID], moved = answer, moved || answer.accepted
-			e.open--
+			e.open, e.answered = e.open-1, time.Now()
 		case <-timer.C:
 			return false
 		case <-ctx.Done():
@@ -114,7 +123,7 @@ func (e *evictor) start(ctx context.Context, pod pods.Ref) {
 // blocking is why a pod has not been evicted, or "".
 func (e *evictor) blocking(pod pods.Ref) string {
 	last := e.latest[pod.UID]
-	if last.why == "" && last.open && time.Since(last.asked) >= slowAnswer {
+	if last.why == "" && last.open && time.Since(retry.Later(last.asked, e.answered)) >= slowAnswer {
 		return "its eviction has no answer yet; look for a slow admission webhook"
 	}
 	return last.why

@@ -24,6 +24,8 @@ func TestDrainsBesideOtherTenants(t *testing.T) {
 	useManifests(suite.Use(t), tools.Path)
 	t.Run("a webhook that knows no such pod", testAWebhookThatRefusesTheDryRun)
 	t.Run("a crowded API server", testATaintGetsPastOthersEvictions)
+	t.Run("a flow that evictions have filled", testTaintsHaveAFlowOfTheirOwn)
+	t.Run("a full node under one budget", testAFullNodeUnderOneBudgetIsNotBlocked)
 	t.Run("pods", func(t *testing.T) {
 		t.Run("a webhook that does not answer", testEvictionsGoSideBySide)
 		t.Run("Retry-After", testADrainHeedsRetryAfter)
@@ -161,14 +163,7 @@ func testATaintGetsPastOthersEvictions(t *testing.T) {
 		answered.Add(1)
 		return nil
 	})
-	h.Apply(`{"apiVersion": "flowcontrol.apiserver.k8s.io/v1", "kind": "PriorityLevelConfiguration", "metadata": {"name": "crowded"}, "spec": {"type": "Limited",
-		"limited": {"nominalConcurrencyShares": 1, "lendablePercent": 0, "borrowingLimitPercent": 0, "limitResponse": {"type": "Queue", "queuing": {"queues": 1, "handSize": 1}}}}}
-		{"apiVersion": "flowcontrol.apiserver.k8s.io/v1", "kind": "FlowSchema", "metadata": {"name": "crowded"}, "spec": {
-		"matchingPrecedence": 500, "priorityLevelConfiguration": {"name": "crowded"},
-		"rules": [{"subjects": [{"kind": "ServiceAccount", "serviceAccount": {"namespace": "taintd", "name": "taintd"}}],
-		"resourceRules": [{"verbs": ["*"], "apiGroups": ["*"], "resources": ["*"], "namespaces": ["*"], "clusterScope": true}]}]}}`)
-	h.Cleanup(func() { h.Kubectl("delete", "flowschema,prioritylevelconfiguration", "crowded") })
-	h.Kubectl("wait", "flowschema/crowded", "--for", "condition=Dangling=False")
+	h.crowdAgents(500, `{"type": "Queue", "queuing": {"queues": 1, "handSize": 1}}`)
 	var done atomic.Bool
 	var evicting sync.WaitGroup
 	defer evicting.Wait()
