@@ -18,7 +18,6 @@ import (
 	"github.com/taintd/taintd/internal/drain"
 	"github.com/taintd/taintd/internal/outage"
 	"github.com/taintd/taintd/internal/pause"
-	"github.com/taintd/taintd/internal/pods"
 	"github.com/taintd/taintd/internal/reboot"
 	"github.com/taintd/taintd/internal/slot"
 	"github.com/taintd/taintd/internal/state"
@@ -42,14 +41,9 @@ type Cleanup struct {
 // Run may be interrupted and run again: a Node's state goes in the same write
 // as all that it records. It goes on past a Node that it cannot clean.
 func (c Cleanup) Run(ctx context.Context) error {
-	agents, err := c.liveAgents(ctx)
-	if err != nil {
+	if err := c.awaitAgents(ctx); err != nil {
 		return err
 	}
-	if len(agents) > 0 && !c.DryRun {
-		return fmt.Errorf("agents still run, and would put everything back: %s; uninstall taintd first", text.Some(agents))
-	}
-
 	nodes, held, err := c.marked(ctx)
 	if err != nil {
 		return err
@@ -106,29 +100,6 @@ func (c Cleanup) Run(ctx context.Context) error {
 		c.Progress(total-len(pauses)+i+1, total, "configmap/"+object.Name, []string{"the pause"})
 	}
 	return c.refuse(held)
-}
-
-// liveAgents leaves out the pods that are deleted on a node that is down, since no kubelet will ever confirm that.
-func (c Cleanup) liveAgents(ctx context.Context) (agents []string, err error) {
-	deleted := map[string][]string{}
-	err = c.Client.EachAgentPod(ctx, cluster.Consistent, func(pod *corev1.Pod) {
-		switch name := pods.RefOf(pod).String(); {
-		case pods.Finished(pod):
-		case pod.DeletionTimestamp != nil:
-			deleted[pod.Spec.NodeName] = append(deleted[pod.Spec.NodeName], name)
-		default:
-			agents = append(agents, name)
-		}
-	})
-	if err != nil || len(deleted) == 0 {
-		return agents, err
-	}
-	err = c.Client.EachNode(ctx, "", func(node *corev1.Node) {
-		if state.Ready(node) {
-			agents = append(agents, deleted[node.Name]...)
-		}
-	})
-	return agents, err
 }
 
 // held is why a Node is left as it is, or "".

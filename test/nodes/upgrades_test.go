@@ -3,6 +3,8 @@ package nodes
 import (
 	"fmt"
 	"net/http"
+	"os/exec"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -124,4 +126,51 @@ func (c cluster) runAsKubelet(pod corev1.Pod, dead string) {
 	case !lab.Ready(&pod) && pod.Spec.Containers[0].Image != "refused":
 		c.Request(lab.AdminToken, http.MethodPatch, path+"/status", `{"status": {"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}]}}`)
 	}
+}
+
+// documented returns the first Helm command of the manual that has some words, for the chart in this tree.
+func (c cluster) documented(words string, more ...string) *exec.Cmd {
+	c.t.Helper()
+	manual := strings.NewReplacer("\\\n", "", "oci://registry.example.com/charts/taintd", "deploy/chart").Replace(c.Read(tools.Path("docs/install.md")))
+	for line := range strings.Lines(manual) {
+		if args := strings.Fields(line); len(args) > 0 && args[0] == "helm" && strings.Contains(line, words) {
+			return c.Helm(slices.Concat(args[1:], more, []string{"--timeout", "1m"})...)
+		}
+	}
+	c.t.Fatalf("the manual has no command with %q", words)
+	return nil
+}
+
+func TestTheManualsHelmCommandsWorkBesideADeadNode(t *testing.T) {
+	c := useHelm(t)
+	c.helmUpgrade("{name: calm, file: {path: /run/never}}")
+	c.Call(http.MethodPost, "/api/v1/nodes", `{"metadata": {"name": "dead", "labels": {"kubernetes.io/os": "linux"}},
+		"status": {"allocatable": {"pods": "10", "cpu": "1", "memory": "1Gi"}, "conditions": [{"type": "Ready", "status": "Unknown"}]}}`, nil)
+	t.Cleanup(func() {
+		c.Kubectl("delete", "node", "dead")
+		c.Kubectl("-n", "taintd", "delete", "pods", "--field-selector", "spec.nodeName=dead", "--force")
+	})
+	c.Eventually("the dead node has a pod", func() string {
+		pods := c.Pods("taintd", agentLabel)
+		return lab.Unless(slices.ContainsFunc(pods, func(pod corev1.Pod) bool { return pod.Spec.NodeName == "dead" }), fmt.Sprint(len(pods)))
+	})
+	c.Kubectl("-n", "taintd", "wait", "daemonset/taintd", "--for", "jsonpath={.status.numberUnavailable}=1")
+
+	const upgrade = "config=examples/graceful-maintenance.yaml"
+	c.Run(c.documented(upgrade))
+	for _, name := range names {
+		c.WaitCondition(name, "calm", "/")
+	}
+	invalid := c.Write(c.TempDir()+"/taintd.yaml", header+"rules: [{name: a, disk: {}, taint: a:NoSchedule, budget: missing}]")
+	if code, output := c.Try(c.documented(upgrade, "--set-file", "config="+invalid)); code == 0 {
+		t.Fatalf("an upgrade to invalid rules says:\n%s", output)
+	}
+	c.wantText(c.Kubectl("-n", "taintd", "logs", "job/taintd-validate"), "is not defined")
+
+	c.Run(c.documented("uninstall"))
+	c.wantText(c.Run(c.Taintd("cleanup")), "nothing of taintd is left")
+	c.Eventually("the failed hook has gone", func() string {
+		left := c.Kubectl("-n", "taintd", "get", "jobs,configmaps", "-l", agentLabel, "-o", "name")
+		return lab.Unless(left == "", left)
+	})
 }
