@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -53,6 +54,11 @@ func explainCommand() *cobra.Command {
 			warn(cmd, "you may not list PodDisruptionBudgets, so none is shown as bypassed or in the way")
 		} else if err != nil {
 			return err
+		}
+		placement := sync.OnceValues(func() (*pods.Placement, error) { return fleet.ReadPlacement(cmd.Context(), c) })
+		action.Elsewhere = func(pod *corev1.Pod) bool {
+			found, err := placement()
+			return err != nil || found.Elsewhere(pod) // without the other Nodes, it claims nothing of them
 		}
 		e := explanation{Pods: []pods.Explanation{}}
 		for _, node := range nodes {
@@ -115,7 +121,7 @@ func actionOf(cmd *cobra.Command, rules *config.Config, name string, nodes []*co
 			warn(cmd, fmt.Sprintf("rule %s does not select %s now", name, node.Name))
 		}
 	}
-	a = pods.Action{Taint: *r.Taint, EvictAfter: r.EvictAfter, Reboot: r.Reboot != nil}
+	a = pods.Action{Taint: *r.Taint, EvictAfter: r.EvictAfter, Reboot: r.Reboot != nil, Cordon: r.Cordon}
 	if r.Drain {
 		a.Drain = &r.DrainPolicy
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -31,6 +32,25 @@ func (e exam) limits(context.Context) (found []Finding, err error) {
 	}
 	if e.Config.ControlPlane.MaxNodes == 0 && slices.ContainsFunc(e.withAgent(), controlplane.Has) {
 		found = append(found, problem(Warning, "controlPlane.maxNodes is 0, so no control-plane node drains or reboots", "raise it, unless that is meant")...)
+	}
+	return found, nil
+}
+
+// delays finds a drain whose delay no window outlasts. A reboot needs an open one, so planned work would give its node back each time.
+func (e exam) delays(context.Context) (found []Finding, err error) {
+	if e.configErr != nil {
+		return nil, e.configErr
+	}
+	for _, r := range e.rules() {
+		if r.Budget == nil || r.Delay == 0 || r.Budget.Calendar.StaysOpen(r.Delay, time.Now()) {
+			continue
+		}
+		level, outcome := Warning, "it evicts only once that has closed"
+		if r.Reboot != nil && !r.Probe.Fault {
+			level, outcome = Error, "no node ever reboots"
+		}
+		found = append(found, problem(level, fmt.Sprintf("the delay of rule %s, %s, is longer than every window of budget %s, so %s", r.Name, r.Delay, r.Budget.Name, outcome),
+			"shorten the delay, or widen a window")...)
 	}
 	return found, nil
 }

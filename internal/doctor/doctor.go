@@ -80,8 +80,8 @@ var checks = []struct {
 	{"cluster", []step{exam.version, exam.namespace, exam.quotas, exam.policies}},
 	{"agents", []step{exam.agentPods, exam.leftLeases}},
 	{"selectors", []step{exam.selectors}},
-	{"budgets", []step{exam.limits, exam.gates}},
-	{"drains", []step{exam.drains}},
+	{"budgets", []step{exam.limits, exam.delays, exam.members, exam.gates}},
+	{"drains", []step{exam.drains, exam.verifiers}},
 	{"tolerations", []step{exam.tolerations}},
 }
 

@@ -18,15 +18,16 @@ import (
 	"k8s.io/apimachinery/pkg/api/validate/content"
 
 	"github.com/taintd/taintd/internal/cluster"
+	"github.com/taintd/taintd/internal/config"
 )
 
 func (e exam) gates(ctx context.Context) (found []Finding, denied error) {
 	if e.configErr != nil {
 		return nil, e.configErr
 	}
-	for _, b := range e.Config.Budgets {
+	for _, g := range e.gateLists() {
 		asked := map[string]bool{}
-		for _, gate := range b.HoldWhile {
+		for _, gate := range g.probes {
 			address, err := url.Parse(gate.URL)
 			if err != nil || asked[gate.URL] {
 				continue
@@ -38,12 +39,28 @@ func (e exam) gates(ctx context.Context) (found []Finding, denied error) {
 			case err != nil:
 				return nil, err
 			case why != "":
-				found = append(found, problem(Error, fmt.Sprintf("the %s gate of budget %s, at %s, would stay closed: %s", gate.Kind, b.Name, address.Host, why),
+				found = append(found, problem(Error, fmt.Sprintf("the %s gate of %s, at %s, would stay closed: %s", gate.Kind, g.owner, address.Host, why),
 					"correct its url, or mend that Service")...)
 			}
 		}
 	}
 	return found, denied
+}
+
+// gateList is the gates of one budget, or of one entry of protect.
+type gateList struct {
+	owner  string
+	probes []config.Probe
+}
+
+func (e exam) gateLists() (all []gateList) {
+	for _, b := range e.Config.Budgets {
+		all = append(all, gateList{"budget " + b.Name, b.HoldWhile})
+	}
+	for i, p := range e.Config.Protect {
+		all = append(all, gateList{fmt.Sprint("protect ", i+1), slices.Concat(p.BeforeDrain, p.BeforeReboot)})
+	}
+	return all
 }
 
 // serviceOf reports false for a host that is no Service's name, as the agents would resolve it.

@@ -23,6 +23,12 @@ func (e exam) selectors(context.Context) (found []Finding, err error) {
 				"compare it with kubectl get nodes --show-labels")...)
 		}
 	}
+	for i, p := range e.Config.Protect {
+		if !slices.ContainsFunc(e.withAgent(), p.Covers) {
+			found = append(found, problem(Warning, fmt.Sprintf("protect %d covers no node that gets an agent, with the nodeSelector %q", i+1, p.Selector),
+				"compare it with kubectl get nodes --show-labels")...)
+		}
+	}
 	for i := range e.Config.Budgets {
 		b := &e.Config.Budgets[i]
 		lacking := slices.DeleteFunc(e.under(b), func(node *corev1.Node) bool { return b.Per == "" || b.Group(node) != "" })

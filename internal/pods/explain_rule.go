@@ -23,9 +23,11 @@ const (
 type Action struct {
 	Taint corev1.Taint
 	// Drain is nil for a rule that only taints, and EvictAfter for one that never escalates.
-	Drain      *Policy
-	EvictAfter *time.Duration
-	Reboot     bool
+	Drain          *Policy
+	EvictAfter     *time.Duration
+	Reboot, Cordon bool
+	// Elsewhere reports whether another node could take a pod's replacement. It is needed only with a Drain.
+	Elsewhere func(*corev1.Pod) bool
 }
 
 // Explain predicts what happens to each pod, beside the taints that the Node has now.
@@ -75,7 +77,7 @@ func (f forecast) drain(pod *corev1.Pod, tainted Explanation) Explanation {
 			return tainted
 		}
 		e.Fate, e.Why = taint.Never, "stays: "+why
-		if refusal := f.refusal(pod, false); f.Reboot && refusal != "" {
+		if refusal := f.refusal(pod, false); f.Reboot && refusal != "" && CoverOf(pod, f.budgets).Unjudged == "" {
 			e.Warnings = []string{"it blocks the reboot: " + refusal}
 		}
 	case Terminating, Awaited:
@@ -88,10 +90,27 @@ func (f forecast) drain(pod *corev1.Pod, tainted Explanation) Explanation {
 			e.Why += ", once the others have ended"
 		}
 		if refusal := f.refusal(pod, true); refusal != "" {
-			e.Fate, e.Why = Blocked, refusal
+			e.Fate, e.Why = f.refused(pod, refusal)
 		}
 	}
 	return e
+}
+
+// refused is for a pod that the Eviction API would refuse now. An operator may be about to change that.
+func (f forecast) refused(pod *corev1.Pod, refusal string) (taint.Fate, string) {
+	budgets := covering(pod, f.budgets)
+	switch operator := OperatorOf(budgets[0], pod); {
+	case len(budgets) > 1 || operator.Name == "" || budgets[0].Status.CurrentHealthy > budgets[0].Status.DesiredHealthy:
+		return Blocked, refusal
+	case operator.Until != "":
+		return Blocked, fmt.Sprintf("%s lets it go once %s", operator.Name, operator.Until)
+	case !operator.NeedsCordon:
+		return Waited, operator.Name + " moves it by itself"
+	case f.Cordon:
+		return Waited, operator.Name + " lets it go after the cordon, if it can do without it"
+	default:
+		return Blocked, operator.Name + " lets it go only after a cordon, and the rule has cordon: false"
+	}
 }
 
 // refusal is what the Eviction API would say of a pod now, or "". With spend, the pod then goes.
@@ -113,6 +132,8 @@ func (f forecast) refusal(pod *corev1.Pod, spend bool) string {
 			b.Status.DisruptionsAllowed--
 		}
 		return ""
+	case b.Status.CurrentHealthy > b.Status.DesiredHealthy && spend && !f.Elsewhere(pod):
+		return fmt.Sprintf("PodDisruptionBudget %s never lets it go, since no other node can take the others' replacements", b.Name)
 	case b.Status.CurrentHealthy > b.Status.DesiredHealthy:
 		return fmt.Sprintf("PodDisruptionBudget %s lets it go once the others' replacements are ready", b.Name)
 	default:

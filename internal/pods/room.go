@@ -47,8 +47,8 @@ func ForBudgets(pod *corev1.Pod) *corev1.Pod {
 	return slim.DeepCopy()
 }
 
-// cannotJudge reports whether a budget's controller fails for good on a pod. Of a DaemonSet it can count only an integer minAvailable.
-func cannotJudge(b *policyv1.PodDisruptionBudget, pod *corev1.Pod) bool {
+// CannotJudge reports whether a budget's controller fails for good on a pod. Of a DaemonSet it can count only an integer minAvailable.
+func CannotJudge(b *policyv1.PodDisruptionBudget, pod *corev1.Pod) bool {
 	counts := b.Spec.MinAvailable != nil && b.Spec.MinAvailable.Type == intstr.Int
 	return SyncFailed(b) && daemon(pod) && !counts
 }
@@ -67,7 +67,7 @@ func CoverOf(pod *corev1.Pod, budgets []policyv1.PodDisruptionBudget) (c Cover) 
 	}
 	for _, b := range all {
 		switch room := (Room{Budget: b.Namespace + "/" + b.Name, Needed: 1, Evictable: !daemon(pod) && !Static(pod)}); {
-		case cannotJudge(b, pod):
+		case CannotJudge(b, pod):
 			c.Unjudged = fmt.Sprintf("the disruption budget %s, which says %s", room.Budget, policyv1.SyncFailedReason)
 		case Ready(pod) && pod.DeletionTimestamp == nil:
 			if b.Status.ObservedGeneration >= b.Generation && !SyncFailed(b) {

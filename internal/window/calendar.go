@@ -47,6 +47,21 @@ func (c Calendar) Open(now time.Time) (open bool, until time.Time) {
 	return true, retry.Sooner(closes, nextBlackout)
 }
 
+// StaysOpen reports whether, within a year from now, its windows are ever open for longer than d without a break.
+func (c Calendar) StaysOpen(d time.Duration, now time.Time) bool {
+	opened := now
+	for at, end := now, now.AddDate(1, 0, 0); at.Before(end); {
+		open, until := c.windows.Open(at)
+		switch at = until; {
+		case !open:
+			opened = until
+		case until.IsZero() || until.Sub(opened) > d:
+			return true
+		}
+	}
+	return false
+}
+
 // BlackedOut reports whether a blackout covers now.
 func (c Calendar) BlackedOut(now time.Time) bool {
 	return slices.ContainsFunc(c.blackouts, func(b Blackout) bool { return !now.Before(b.From) && now.Before(b.To) })

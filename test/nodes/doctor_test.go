@@ -16,9 +16,8 @@ const doctored = header + `startupTaint: taintd.io/starting:NoSchedule
 budgets:
   patch: {maxNodes: 1, per: %s, countUnavailable: true, holdWhile: [%s]}
 rules:
-- {name: patch, file: {path: /patch}, taint: patch:NoSchedule, drain: true, reboot: true, budget: patch, dryRun: true,
-   verify: {label: example.com/burn-in=true, namespace: default, selector: app=plugin}}
-- {name: maintenance, systemd: {units: [maintenance.target]}, taint: maintenance=true:NoExecute}
+- {name: patch, file: {path: /patch}, taint: patch:NoSchedule, drain: true, reboot: true, budget: patch, dryRun: true}
+- {name: rescue, systemd: {units: [rescue.target]}, taint: taintd.io/rescue:NoExecute}
 - {name: pool, disk: {}, nodeSelector: %q}
 `
 
@@ -90,8 +89,7 @@ func TestDoctorFindsEachPlantedCaseBeforeAnInstall(t *testing.T) {
 		"is used up by nodes that are not Ready or cordoned: dead", "namespace monitoring has no Service prometheus", "the Service does not answer", "the Service has no port 80",
 		"error drains: the disruption budget default/single never has room", "error drains: the disruption budget default/plugin never has room",
 		"error drains: the disruption budgets default/twin and web", "no controller, which would block rule patch for good: default/bare on n2",
-		"tolerations: the startup taint would keep DaemonSet default/plugin", "tolerations: rule maintenance would evict DaemonSet default/plugin",
-		"error tolerations: DaemonSet default/plugin is to verify the nodes of rule patch",
+		"tolerations: the startup taint would keep DaemonSet default/plugin", "tolerations: rule rescue would evict DaemonSet default/plugin",
 	}
 	// The controllers have yet to replace the plugin's pods, and to list the Service's endpoints.
 	c.Eventually("doctor finds each case and no other", func() string {
