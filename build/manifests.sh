@@ -5,7 +5,7 @@ set -eu
 helm=$1 out=$2
 
 mkdir -p "$out/chart/files"
-cp internal/config/default.yaml deploy/monitoring/alerts.yaml deploy/monitoring/notices.yaml deploy/monitoring/dashboard.json "$out/chart/files"
+cp internal/config/default.yaml deploy/monitoring/alerts.yaml deploy/monitoring/notices.yaml deploy/monitoring/inhibitor.yaml deploy/monitoring/dashboard.json "$out/chart/files"
 
 render() {
 	rendered=$("$helm" template taintd deploy/chart --namespace taintd --kube-version 1.34.0 "$@")
@@ -16,7 +16,7 @@ render() {
 {
 	echo '# A whole install of taintd: kubectl apply -f daemonset.yaml'
 	render --set createNamespace=true -s templates/namespace.yaml -s templates/config.yaml \
-		-s templates/policy.yaml -s templates/rbac.yaml -s templates/people.yaml -s templates/quota.yaml -s templates/daemonset.yaml
+		-s templates/policy.yaml -s templates/rbac.yaml -s templates/people.yaml -s templates/quota.yaml -s templates/flow.yaml -s templates/daemonset.yaml
 } >"$out/daemonset.yaml"
 
 {

@@ -392,6 +392,26 @@ spec:
   scopeSelector:
     matchExpressions: [{scopeName: PriorityClass, operator: In, values: [system-node-critical]}]
 ---
+# The API server treats all agents as one client. Without this, evictions that wait for a slow
+# webhook can use up its share, and keep a taint or the pause from getting through.
+apiVersion: flowcontrol.apiserver.k8s.io/v1
+kind: FlowSchema
+metadata:
+  name: taintd
+  labels:
+    app.kubernetes.io/name: taintd
+spec:
+  # Other ServiceAccounts' calls, and the agents' evictions, have 9000 and workload-low.
+  matchingPrecedence: 8000
+  priorityLevelConfiguration: {name: workload-high}
+  distinguisherMethod: {type: ByUser}
+  rules:
+    - subjects: [{kind: ServiceAccount, serviceAccount: {name: taintd, namespace: taintd}}]
+      resourceRules:
+        - {apiGroups: [""], resources: [nodes], verbs: [get, list, watch, patch], clusterScope: true}
+        - {apiGroups: [""], resources: [configmaps], verbs: [get, list, watch], namespaces: ["*"]}
+        - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [list, create, delete], namespaces: ["*"]}
+---
 apiVersion: apps/v1
 kind: DaemonSet
 metadata:

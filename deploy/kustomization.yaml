@@ -8,5 +8,6 @@ resources:
 #   - path: kernel-log.patch.yaml # for rules with kernelLog
 #   - path: reboot.patch.yaml # for reboots
 #   - path: host-network.patch.yaml # for rules with cloud
+configurations: [flow.kustomizeconfig.yaml]
 images:
   - {name: localhost/taintd, newName: localhost/taintd, newTag: dev}

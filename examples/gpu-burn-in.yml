@@ -30,7 +30,8 @@ spec:
             - -ec
             - |
               nv-hostengine
-              dcgmi diag --run 2 >/tmp/report 2>&1 && status=0 || status=$?
+              # Without that parameter, a sound GPU fails wherever persistence mode is off.
+              dcgmi diag --run 2 -p software.require_persistence_mode=false >/tmp/report 2>&1 && status=0 || status=$?
               cat /tmp/report
               grep -iE 'fail|error' /tmp/report | tr -s ' |' ' ' >/dev/termination-log
               exit $status

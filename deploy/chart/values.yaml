@@ -57,6 +57,10 @@ extraVolumeMounts: []
 resourceQuota:
   enabled: true
 
+# A FlowSchema, so that taints and the pause do not queue behind the agents' evictions.
+flowSchema:
+  enabled: true
+
 # Render the Namespace too. For "helm template"; "helm install" needs it to exist.
 createNamespace: false
 
@@ -77,7 +81,7 @@ affinity: {}
 # With a lower class, a full node may evict its agent or never start one.
 priorityClassName: system-node-critical
 # How many agents are replaced at once, and how long a new one must be ready before the next.
-# A dead node uses up one for good, so a large fleet needs more than one. It is rounded up.
+# It is rounded up. A dead node uses up one for good, so helm upgrade adds one for each.
 maxUnavailable: 5%
 minReadySeconds: 0
 # Labels for every object and the pods. They are never part of a selector.
@@ -96,6 +100,8 @@ prometheusRule:
   runbookURL: https://github.com/taintd/taintd/blob/main/docs/runbook.md
   # Add the alerts "drained", "rebooting" and "back". Route them to chat first.
   notices: false
+  # Add the alert that keeps a node's own alerts quiet while it reboots. Give Alertmanager its route and inhibit rule first.
+  inhibitor: false
 # A ConfigMap for Grafana's dashboard sidecar.
 dashboard:
   enabled: false

@@ -1,4 +1,4 @@
-rule_files: [alerts.yaml, notices.yaml]
+rule_files: [alerts.yaml, notices.yaml, inhibitor.yaml]
 evaluation_interval: 30s
 tests:
   - name: a fault alerts; planned work, info rules and healthy nodes do not
@@ -280,6 +280,15 @@ tests:
       - {series: 'taintd_rebooting{node="c"}', values: 0 1 stale _x18 1 0+0x20}
       - {series: 'up{job="taintd", node="d"}', values: 1+0x45}
     alert_rule_test:
+      - eval_time: 23m
+        alertname: TaintdRebootInhibitor
+        exp_alerts:
+          - &a {exp_labels: {node: a, severity: none, namespace: taintd}, exp_annotations: {summary: taintd reboots a}}
+          - &b {exp_labels: {node: b, severity: none, namespace: taintd}, exp_annotations: {summary: taintd reboots b}}
+          - {exp_labels: {node: c, severity: none, namespace: taintd}, exp_annotations: {summary: taintd reboots c}}
+      # The node c is back, and then the other two are stuck.
+      - {eval_time: 28m, alertname: TaintdRebootInhibitor, exp_alerts: [*a, *b]}
+      - {eval_time: 33m, alertname: TaintdRebootInhibitor}
       - {eval_time: 29m, alertname: TaintdRebootStuck}
       - {eval_time: 34m, alertname: TaintdAgentMissing}
       - eval_time: 34m

@@ -24,7 +24,7 @@ func TestTheAPIServerAddsNothingToThePolicies(t *testing.T) {
 			Metadata struct{ Name string }
 			Spec     map[string]any
 		}
-		if c.Must(yaml.Unmarshal([]byte(document), &shipped)); !strings.HasPrefix(shipped.Kind, "ValidatingAdmissionPolicy") {
+		if c.Must(yaml.Unmarshal([]byte(document), &shipped)); !strings.HasPrefix(shipped.Kind, "ValidatingAdmissionPolicy") && shipped.Kind != "FlowSchema" {
 			continue
 		}
 		cmd := c.KubectlCommand("apply", "--dry-run=server", "-o", "json", "-f", "-")
@@ -51,6 +51,7 @@ func TestAnInstallThatKustomizeHasMovedIsConfined(t *testing.T) {
 		h.Kubectl("-n", "infra", "delete", "pods,daemonsets,rolebindings", "--all", "--force")
 	})
 	h.AwaitPolicy()
+	wantText(t, h.Kubectl("get", "flowschema", "taintd", "-o", "jsonpath={.spec.rules[0].subjects}"), `"namespace":"infra"`)
 	var pod corev1.Pod
 	h.Call(http.MethodPost, "/api/v1/namespaces/infra/pods", fmt.Sprintf(`{"metadata": {"name": "agent"},
 		"spec": {"nodeName": %q, "serviceAccountName": "taintd", "containers": [{"name": "taintd", "image": "none"}]}}`, h.name), &pod)

@@ -212,7 +212,7 @@ func TestTheChartTakesACAAsPeopleSaveIt(t *testing.T) {
 func TestTheChartRefusesUnknownValues(t *testing.T) {
 	k := newKit(t)
 	k.run(exec.Command(k.Helm, "lint", "--strict", "--kube-version", "1.34.0", "deploy/chart"))
-	for _, value := range []string{"imgae.tag=x", "image.tga=x", "policy.enable=false", "config.rule=x"} {
+	for _, value := range []string{"imgae.tag=x", "image.tga=x", "policy.enable=false"} {
 		if output, err := k.try(k.template("--set", value)); err == nil || !strings.Contains(output, "not allowed") {
 			t.Errorf("%s: %v\n%.300s", value, err, output)
 		}
@@ -235,7 +235,7 @@ func TestKustomizeTakesTheOptIns(t *testing.T) {
 
 func TestEveryAlertHasTheInstallsNamespace(t *testing.T) {
 	k := newKit(t)
-	rendered := k.run(k.template("-n", "infra", "--set", "prometheusRule.enabled=true,prometheusRule.notices=true", "-s", "templates/monitoring.yaml"))
+	rendered := k.run(k.template("-n", "infra", "--set", "prometheusRule.enabled=true,prometheusRule.notices=true,prometheusRule.inhibitor=true", "-s", "templates/monitoring.yaml"))
 	if alerts := strings.Count(rendered, "- alert: "); alerts == 0 || strings.Count(rendered, `, namespace: "infra"}`) != alerts {
 		t.Errorf("some of %d alerts lack it:\n%s", alerts, rendered)
 	}

@@ -4,6 +4,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -47,7 +48,7 @@ createNamespace: true
 reboot: {enabled: true}
 podMonitor: {enabled: true}
 dashboard: {enabled: true}
-prometheusRule: {enabled: true, notices: true, runbookURL: "https://wiki.example.com/taintd"}
+prometheusRule: {enabled: true, notices: true, inhibitor: true, runbookURL: "https://wiki.example.com/taintd"}
 config: {rules: [{name: a, disk: {}, drain: true}]}
 `)))
 	var set appsv1.DaemonSet
@@ -78,6 +79,7 @@ config: {rules: [{name: a, disk: {}, drain: true}]}
 		"minReadySeconds":   set.Spec.MinReadySeconds == 30,
 		"podLabels":         set.Spec.Template.Labels["team"] == "agents" && len(set.Spec.Selector.MatchLabels) == 1,
 		"runbookURL":        strings.Contains(rendered, "https://wiki.example.com/taintd#taintdfault") && !strings.Contains(rendered, "github.com"),
+		"inhibitor":         strings.Contains(rendered, "alert: TaintdRebootInhibitor"),
 		"notices":           strings.Contains(rendered, "alert: TaintdNodeBack"),
 	} {
 		if !holds {
@@ -101,6 +103,7 @@ func TestAnUnknownKeyInTheRulesFailsAtOnce(t *testing.T) {
 	k := newKit(t)
 	for config, want := range map[string]string{
 		`{"rules": [{"name": "a", "disk": {"minfree": "5%"}}]}`:                       `config.rules[a].disk: unknown key "minfree"; use one of clearFree, minFree,`,
+		`{"rules": [{"name": "a"}], "dryrun": true}`:                                  `config: unknown key "dryrun"`,
 		`{"rules": [{"disk": {}, "clear_after": "1m"}]}`:                              `config.rules[1]: unknown key "clear_after"`,
 		`{"rules": [{"name": "a"}], "budgets": {"b": {"windows": [{"day": "sat"}]}}}`: `config.budgets.b.windows[1]: unknown key "day"`,
 	} {
@@ -110,6 +113,49 @@ func TestAnUnknownKeyInTheRulesFailsAtOnce(t *testing.T) {
 			}
 		}
 	}
+}
+
+// Argo CD and Flux give the rules as values, and people as a file.
+func TestEveryExampleRendersInBothForms(t *testing.T) {
+	k := newKit(t)
+	examples, _ := filepath.Glob(tools.Path("examples/*.yaml")) // the pattern is valid
+	guarded := k.write("guarded.yaml", k.read(tools.Path("examples/patch-night.yaml"))+"controlPlane: {maxNodes: 2}\n")
+	for _, example := range append(examples, guarded) {
+		values := k.write("values.yaml", "config:\n  "+strings.ReplaceAll(k.read(example), "\n", "\n  "))
+		asValues, asFile := documents(k.run(k.template("-f", values))), documents(k.run(k.template("--set-file", "config="+example)))
+		validate := exec.Command(tools.Path("dist/taintd"), "validate", "--config", "-")
+		validate.Stdin = strings.NewReader(strings.Join(asValues, "\n---\n"))
+		if got, want := k.run(validate), k.run(exec.Command(tools.Path("dist/taintd"), "validate", "--config", example)); got != want {
+			t.Errorf("%s as values is %s, and as a file %s", example, got, want)
+		}
+		// Only the rules' own text differs, and so its checksum.
+		checksum := regexp.MustCompile(`config-checksum: .*`)
+		if !slices.EqualFunc(asValues, asFile, func(a, b string) bool {
+			return strings.Contains(a, "  config.yaml: |") || checksum.ReplaceAllString(a, "") == checksum.ReplaceAllString(b, "")
+		}) {
+			t.Errorf("%s gets other objects as values than as a file", example)
+		}
+	}
+}
+
+// OpenShift's restricted-v2 refuses a pod that names its user, and the hook has no right to another constraint.
+func TestTheUpgradesHookNamesNoUser(t *testing.T) {
+	k := newKit(t)
+	hook := k.run(k.template("--is-upgrade", "-s", "templates/validate.yaml"))
+	if regexp.MustCompile(`(runAsUser|runAsGroup|fsGroup|seLinuxOptions):`).MatchString(hook) || !strings.Contains(hook, "runAsNonRoot: true") {
+		t.Errorf("the hook is:\n%s", hook)
+	}
+}
+
+// The stand-in does what dcgmi is documented to, where persistence mode is off.
+func TestTheBurnInPassesWithoutPersistenceMode(t *testing.T) {
+	k := newKit(t)
+	script := k.podSpec(k.read(tools.Path("examples/gpu-burn-in.yml"))).InitContainers[0].Command[2]
+	const standIns = `nv-hostengine() { :; }
+dcgmi() { case "$*" in *" -p software.require_persistence_mode=false"*) echo Pass;; *) echo "Warning: persistence mode is off"; return 226;; esac; }
+`
+	dir := t.TempDir()
+	k.run(exec.Command("bash", "-ec", standIns+strings.NewReplacer("/tmp/", dir+"/", "/dev/termination-log", dir+"/message").Replace(script)))
 }
 
 // Each is rendered, and then found again in what was rendered.

@@ -17,8 +17,9 @@ const alertmanagerAddress = "127.0.0.1:9093"
 
 // In kube-prometheus, an InfoInhibitor fires in each namespace that has only info alerts, and silences those.
 const (
-	kubePrometheusInhibition = `inhibit_rules: [{source_matchers: ['alertname = "InfoInhibitor"'], target_matchers: ['severity = "info"'], equal: [namespace]}]`
-	infoInhibitors           = `[{"labels": {"alertname": "InfoInhibitor"}, "endsAt": "2100-01-01T00:00:00Z"},
+	kubePrometheusInhibition = `inhibit_rules:
+  - {source_matchers: ['alertname = "InfoInhibitor"'], target_matchers: ['severity = "info"'], equal: [namespace]}`
+	infoInhibitors = `[{"labels": {"alertname": "InfoInhibitor"}, "endsAt": "2100-01-01T00:00:00Z"},
 		{"labels": {"alertname": "InfoInhibitor", "namespace": "taintd"}, "endsAt": "2100-01-01T00:00:00Z"}]`
 )
 
@@ -40,7 +41,7 @@ func (c cluster) startChat() *chat {
 		c.t.Fatal("the example would send to another address than the test's")
 	}
 	// The Operator adds that matcher to an AlertmanagerConfig's route.
-	config := strings.NewReplacer(slack, receiver.URL, "matchers: [", `matchers: ['namespace = "taintd"', `).Replace(shipped) + kubePrometheusInhibition
+	config := strings.NewReplacer(slack, receiver.URL, "- matchers: [", `- matchers: ['namespace = "taintd"', `, "inhibit_rules:", kubePrometheusInhibition).Replace(shipped)
 	c.Spawn(c.Tools.Overlaid("prometheus-alertmanager", "--config.file", c.Write(dir+"/config.yaml", config),
 		"--storage.path", dir, "--web.listen-address", alertmanagerAddress, "--cluster.listen-address="))
 	c.Eventually("Alertmanager has the inhibitors", func() string {

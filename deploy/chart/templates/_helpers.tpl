@@ -107,6 +107,27 @@ their agents run until they are replaced, and may have left no receipts.
 {{- define "taintd.enabled" }}{{ if ne (toString .Values.enabled) "false" }}true{{ end }}{{ end -}}
 {{- define "taintd.priorityClass" }}{{ dig "priorityClassName" "system-node-critical" .Values.AsMap }}{{ end -}}
 
+{{/*
+The value, and one more for each node that is down. Its agent counts as unavailable for good, and in a
+small fleet would stop the rollout. Only helm upgrade can see that, and only then does it read the Nodes.
+*/}}
+{{- define "taintd.maxUnavailable" -}}
+{{- $status := lookup "apps/v1" "DaemonSet" .Release.Namespace "taintd" | dig "status" dict -}}
+{{- $down := 0 -}}
+{{- if $status.numberUnavailable -}}
+  {{- range (lookup "v1" "Node" "" "").items -}}
+    {{- range dig "status" "conditions" list . }}{{ if and (eq .type "Ready") (ne .status "True") }}{{ $down = add1 $down }}{{ end }}{{ end -}}
+  {{- end -}}
+{{- end -}}
+{{- $limit := toString .Values.maxUnavailable -}}
+{{- if not $down -}}
+  {{- $limit -}}
+{{- else -}}
+  {{- if hasSuffix "%" $limit }}{{ $limit = div (add (mul (trimSuffix "%" $limit) $status.desiredNumberScheduled) 99) 100 }}{{ end -}}
+  {{- add $limit (min $down $status.numberUnavailable) -}}
+{{- end -}}
+{{- end -}}
+
 {{- define "taintd.image" -}}
 {{ .Values.image.repository }}{{ with .Values.image.digest }}@{{ . }}{{ else }}:{{ .Values.image.tag }}{{ end }}
 {{- end -}}

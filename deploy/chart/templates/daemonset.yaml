@@ -13,7 +13,7 @@ spec:
   updateStrategy:
     type: RollingUpdate
     # One agent to a node, and a change that is not ready goes no further.
-    rollingUpdate: {maxSurge: 0, maxUnavailable: {{ .Values.maxUnavailable }}}
+    rollingUpdate: {maxSurge: 0, maxUnavailable: {{ include "taintd.maxUnavailable" . }}}
   template:
     metadata:
       labels:

@@ -23,8 +23,10 @@ spec:
   {{- $shipped := "https://github.com/taintd/taintd/blob/main/docs/runbook.md" }}
   {{- $namespace := printf "namespace: %q}" .Release.Namespace }}
   {{- .Files.Get "files/alerts.yaml" | replace "namespace: taintd}" $namespace | replace $shipped (.Values.prometheusRule.runbookURL | default $shipped) | trim | nindent 2 }}
-  {{- if .Values.prometheusRule.notices }}
-  {{- .Files.Get "files/notices.yaml" | replace "namespace: taintd}" $namespace | splitList "\ngroups:\n" | last | trimSuffix "\n" | nindent 2 }}
+  {{- range list "notices" "inhibitor" }}
+  {{- if get $.Values.prometheusRule . }}
+  {{- printf "files/%s.yaml" . | $.Files.Get | replace "namespace: taintd}" $namespace | splitList "\ngroups:\n" | last | trimSuffix "\n" | nindent 2 }}
+  {{- end }}
   {{- end }}
 {{- end }}
 {{- if .Values.dashboard.enabled }}

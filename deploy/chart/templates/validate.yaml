@@ -1,10 +1,15 @@
 {{- if and (include "taintd.enabled" .) .Release.IsUpgrade (dig "validation" "enabled" true .Values.AsMap) -}}
 {{- $needs := include "taintd.needs" . | fromJson -}}
 {{- $object := dict "root" $ "name" "taintd-validate" "namespace" .Release.Namespace -}}
+{{- $owner := lookup "v1" "ConfigMap" .Release.Namespace "taintd" | dig "metadata" "uid" "" -}}
 # The new image judges the new rules before anything changes. Otherwise each agent that restarts would crash on them.
 apiVersion: v1
 kind: ConfigMap
 {{ include "taintd.metadata" $object }}
+  {{- with $owner }}
+  # Helm keeps a hook that has failed, even through an uninstall. So it goes with the rules.
+  ownerReferences: [{apiVersion: v1, kind: ConfigMap, name: taintd, uid: {{ . }}}]
+  {{- end }}
   annotations:
     helm.sh/hook: pre-upgrade
     helm.sh/hook-weight: "-1"
@@ -16,6 +21,10 @@ data:
 apiVersion: batch/v1
 kind: Job
 {{ include "taintd.metadata" $object }}
+  {{- with $owner }}
+  # Helm keeps a hook that has failed, even through an uninstall. So it goes with the rules.
+  ownerReferences: [{apiVersion: v1, kind: ConfigMap, name: taintd, uid: {{ . }}}]
+  {{- end }}
   annotations:
     helm.sh/hook: pre-upgrade
     helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded
@@ -58,8 +67,7 @@ spec:
         {{- toYaml . | nindent 8 }}
       {{- end }}
       securityContext:
-        runAsUser: 65534
-        runAsGroup: 65534
+        # The image names a user. OpenShift gives the pod one of its own, and refuses any that is set here.
         runAsNonRoot: true
         seccompProfile: {type: RuntimeDefault}
       containers:
