@@ -32,6 +32,7 @@ func TestTheControlPlane(t *testing.T) {
 	t.Run("nodes that come back sick", testASickControlPlaneNodeStopsThePatch)
 	t.Run("a parked node", testNoControlPlaneNodeRebootsBesideOneThatIsParked)
 	t.Run("a death during a pause", testAdmittedControlPlaneNodesGoOneAtATimeAfterADeath)
+	t.Run("peers that are Ready and down", testAPeerThatIsReadyMayBeDown)
 	t.Run("one node", func(t *testing.T) {
 		m := controlPlaneNode(t, "control-plane")
 		m.put("/update", "")
@@ -195,7 +196,7 @@ func testAdmittedControlPlaneNodesGoOneAtATimeAfterADeath(t *testing.T) {
 		m.wantCondition("update", "True/DrainBlocked")
 	}
 	worker.addDaemon("storage", worker.name)
-	worker.addBudget(worker.name, worker.name, 2, "SufficientPods")
+	worker.addBudget(worker.name, worker.name, "--min-available", 2, "SufficientPods")
 	worker.taintd(0, "pause update --reason incident")
 	for _, m := range admitted {
 		m.wantCondition("update", "True/Paused")

@@ -118,6 +118,10 @@ func TestReboots(t *testing.T) {
 		t.Run("a refused reboot", testAHostThatRefusesGivesItsRoomBack)
 		t.Run("a person takes a blocked patch", testAPersonTakesANodeWhosePatchIsBlocked)
 		t.Run("a person takes a sick node", testAPersonTakesANodeThatHasComeBackSick)
+		t.Run("protect", testProtectHoldsUpTheDrainAndTheReboot)
+		t.Run("--ignore-gates", testAPersonIgnoresTheGates)
+		t.Run("a budget that has failed to count", testABudgetThatHasFailedToCountHoldsUpAReboot)
+		t.Run("a missing daemon", testADaemonThatIsMissingAfterAReboot)
 		t.Run("a dead Node", testDoctorNamesTheLeaseOfADeadNode)
 	})
 }

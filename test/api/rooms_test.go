@@ -19,9 +19,14 @@ func (h *host) addReadyPod(owner, name, app, spec string) {
 		`{"status": {"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}]}}`, nil)
 }
 
-func (h *host) addBudget(name, app string, room int, reason string) {
-	h.Kubectl("create", "pdb", name, "--selector", "app="+app, "--min-available", "1")
+// addBudget takes kubectl's flag for its limit, which is 1.
+func (h *host) addBudget(name, app, limit string, room int, reason string) {
+	h.Kubectl("create", "pdb", name, "--selector", "app="+app, limit, "1")
 	h.Cleanup(func() { h.Kubectl("delete", "pdb", name) })
+	h.setBudget(name, room, reason)
+}
+
+func (h *host) setBudget(name string, room int, reason string) {
 	h.Call(http.MethodPatch, "/apis/policy/v1/namespaces/default/poddisruptionbudgets/"+name+"/status", fmt.Sprintf(`{"status": {
 		"observedGeneration": 1, "disruptionsAllowed": %d, "currentHealthy": %d, "desiredHealthy": 1, "expectedPods": 3, "conditions": [
 		{"type": "DisruptionAllowed", "status": %q, "reason": %q, "message": "as the test says", "lastTransitionTime": "2027-01-01T00:00:00Z"}]}}`,
@@ -40,7 +45,7 @@ func testThreeNodesShareOneRoom(t *testing.T) {
 		m.put("/fault", "")
 		fleet = append(fleet, m)
 	}
-	fleet[0].addBudget("three", "three", 1, "SufficientPods")
+	fleet[0].addBudget("three", "three", "--min-available", 1, "SufficientPods")
 	for _, m := range fleet {
 		m.launch()
 	}
@@ -65,7 +70,7 @@ func testTwoPodsOfOneNodeNeedTwoRooms(t *testing.T) {
 	m := newMachine(t, rebootingRule)
 	m.addDaemon("first", m.name)
 	m.addDaemon("second", m.name)
-	m.addBudget(m.name, m.name, 1, "SufficientPods")
+	m.addBudget(m.name, m.name, "--min-available", 1, "SufficientPods")
 	m.startRebooter()
 	m.put("/fault", "")
 	m.launch()
@@ -75,10 +80,10 @@ func testTwoPodsOfOneNodeNeedTwoRooms(t *testing.T) {
 func testBudgetsThatCannotJudge(t *testing.T) {
 	m := newMachine(t, rebootingRule)
 	m.addDaemon("failed", m.name+"-failed")
-	m.addBudget(m.name+"-failed", m.name+"-failed", 0, "SyncFailed")
+	m.addBudget(m.name+"-failed", m.name+"-failed", "--max-unavailable", 0, "SyncFailed")
 	m.addDaemon("twice", m.name+"-twice")
-	m.addBudget(m.name+"-a", m.name+"-twice", 1, "SufficientPods")
-	m.addBudget(m.name+"-b", m.name+"-twice", 1, "SufficientPods")
+	m.addBudget(m.name+"-a", m.name+"-twice", "--min-available", 1, "SufficientPods")
+	m.addBudget(m.name+"-b", m.name+"-twice", "--min-available", 1, "SufficientPods")
 	m.startRebooter()
 	m.put("/fault", "")
 	m.launch()
@@ -92,7 +97,7 @@ func testADrainWaitsForTheRoomOfAReboot(t *testing.T) {
 	const toleration = `"tolerations": [{"key": "taintd.io/fault", "operator": "Exists"}],`
 	rebooting.addReadyPod("StatefulSet", "storage", app, toleration)
 	draining.addReadyPod("StatefulSet", "storage", app, toleration)
-	rebooting.addBudget(app, app, 1, "SufficientPods")
+	rebooting.addBudget(app, app, "--min-available", 1, "SufficientPods")
 	rebooting.startRebooter()
 	rebooting.put("/fault", "")
 	rebooting.launch()
@@ -117,7 +122,7 @@ func testAHostThatRefusesGivesItsRoomBack(t *testing.T) {
 		m.startRebooter()
 		m.put("/fault", "")
 	}
-	refusing.addBudget(app, app, 1, "SufficientPods")
+	refusing.addBudget(app, app, "--min-available", 1, "SufficientPods")
 	refusing.refuses.Store(true)
 	refusing.launch()
 	wantText(t, refusing.wantCondition("fault", "True/RebootFailed"), "a backup blocks")
