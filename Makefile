@@ -7,7 +7,7 @@ export GOFLAGS = -trimpath -buildvcs=false
 LAB = dist/lab/lab
 AS_ROOT = build/as-root.sh
 
-.PHONY: build quick test early-guest unit simulations simulation-test night-test explorer-test deploy-test gate-test mutants lab-test vm-test vm-short-test release-test newest-test lab-image lint demo modules image push bench soak fuzz dist manifests tools clean $(LAB)
+.PHONY: build quick test early-guest unit simulations simulation-test night-test explorer-test deploy-test gate-test mutants lab-test vm-test vm-short-test release-test ha-test newest-test lab-image lint demo modules image push bench soak fuzz dist manifests tools clean $(LAB)
 
 build: ## dist/taintd
 	build/compile.sh dist/taintd
@@ -95,6 +95,10 @@ release-test: lab-image dist ## the deb and the pushed chart, installed in the v
 	$(AS_ROOT) $(LAB) guest trixie
 	$(VM_TEST) -exec $(CURDIR)/$(AS_ROOT) ./release
 
+ha-test: lab-image ## the patch night on three control planes that kubeadm has made
+	go -C test build -o ../dist/lab/member ./cmd/member
+	$(LAB_TEST) -exec $(CURDIR)/$(AS_ROOT) ./ha
+
 APISERVER ?= latest
 newest-test: ## the lab's tests on the newest API server, which is built from its Go module
 	TAINTD_APISERVER=$(APISERVER) $(MAKE) lab-test
@@ -119,6 +123,7 @@ bench: lab-image ## the figures of docs/performance.md
 	$(AS_ROOT) dist/lab/bench memory
 	$(AS_ROOT) dist/lab/bench cost
 	$(AS_ROOT) dist/lab/bench drain
+	$(AS_ROOT) dist/lab/bench flow
 	$(AS_ROOT) dist/lab/bench fleet
 	$(AS_ROOT) dist/lab/bench night
 	$(AS_ROOT) dist/lab/bench commands

@@ -41,12 +41,16 @@ func benchDrain() {
 	}
 }
 
-func timeDrain(c lab.Cluster, node string, drain func()) time.Duration {
+func fillNode(c lab.Cluster, node string) {
 	for i := range fullNode {
 		c.Call(http.MethodPost, "/api/v1/namespaces/default/pods", fmt.Sprintf(`{"metadata": {"name": "%s-%d", "labels": {"node": %[1]q},
 			"ownerReferences": [{"apiVersion": "example.com/v1", "kind": "ReplicaSet", "name": "owner", "uid": "1", "controller": true}]},
 			"spec": {"nodeName": %[1]q, "terminationGracePeriodSeconds": 0, "containers": [{"name": "c", "image": "none"}]}}`, node, i), nil)
 	}
+}
+
+func timeDrain(c lab.Cluster, node string, drain func()) time.Duration {
+	fillNode(c, node)
 	began := time.Now()
 	drain()
 	took := time.Since(began)
