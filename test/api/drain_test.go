@@ -44,7 +44,7 @@ func TestDrainAndCordon(t *testing.T) {
 	h.wantTaints(fault) // a forbidden cordon does not take the taint with it
 	h.agent.Kill()
 	h.drop("/fault")
-	h.launch(with(faultRule, "drain: true"))
+	h.launch(with(faultRule, "drain: true, cordon: false"))
 	h.waitRoute("/readyz", http.StatusServiceUnavailable, "drain needs more rights; apply deploy/drain.yaml")
 	h.Kubectl("apply", "-f", "deploy/drain.yaml")
 	t.Cleanup(func() { h.Kubectl("delete", "-f", "deploy/drain.yaml") })

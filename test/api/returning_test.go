@@ -51,7 +51,7 @@ func testACriticalPodThatNeverComesBack(t *testing.T) {
 			"containerStatuses": [{"name": "c", "image": "none", "imageID": "", "ready": true, "restartCount": 0, "containerID": %q}]}}`, ready, container), nil)
 	}
 	m.addPod("network", ownedBy("DaemonSet"), `"priorityClassName": "system-node-critical",`)
-	m.addPod("ordinary", ownedBy("DaemonSet"), "")
+	m.addPod("ordinary", strings.Replace(ownedBy("DaemonSet"), `"owner"`, `"other"`, 1), "")
 	report("network", "test://1", "True")
 	report("ordinary", "test://1", "True")
 	m.startRebooter()

@@ -13,11 +13,12 @@ import (
 	"github.com/taintd/taintd/test/tools"
 )
 
+// stagedRules have had the changelog's step for the cordon.
 const stagedRules = `
 - {name: health, file: {path: /sick}}
 - {name: work, file: {path: /work}, severity: info, taint: taintd.io/work:NoSchedule, cordon: true, drain: true, reboot: true, budget: staged}
-- {name: halted, file: {path: /halted}, taint: taintd.io/halted:NoSchedule, drain: true, budget: staged}
-- {name: asked, file: {path: /asked}, taint: taintd.io/asked:NoSchedule, drain: true, budget: staged}
+- {name: halted, file: {path: /halted}, taint: taintd.io/halted:NoSchedule, cordon: false, drain: true, budget: staged}
+- {name: asked, file: {path: /asked}, taint: taintd.io/asked:NoSchedule, cordon: false, drain: true, budget: staged}
 budgets: {staged: {maxNodes: 1, per: stage, settle: 1h, holdWhile: [{file: {path: /freeze}}]}}`
 
 // staged is a node that a release has left in one stage of an outage.

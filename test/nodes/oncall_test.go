@@ -59,6 +59,6 @@ func TestOneStatusTellsWhatIsGoingOn(t *testing.T) {
 
 	c.Kubectl("delete", "--raw", "/api/v1/namespaces/default/events") // in one call, since earlier tests have left hundreds
 	c.restartAgent("n1")
-	c.wantText(c.show("history", "n1", "--since", "5m"), "n1 maintenance admin added "+draining+" swap a fan",
-		"n1 maintenance admin drained swap a fan", "n1 maintenance admin removed "+draining+" the request has ended")
+	c.wantText(c.show("history", "n1", "--since", "5m"), "n1 maintenance admin added "+draining+", the cordon swap a fan",
+		"n1 maintenance admin drained swap a fan", "n1 maintenance admin removed "+draining+", the cordon the request has ended")
 }
