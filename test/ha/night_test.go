@@ -34,7 +34,7 @@ func install(c lab.Cluster) {
 	scrape := c.Write(dir+"/prometheus.yaml", `{global: {scrape_interval: 5s}, scrape_configs: [{job_name: self, static_configs: [{targets: ["`+prometheus+`"]}]}]}`)
 	c.Spawn(exec.Command(c.Tools.Prometheus, "--config.file", scrape, "--storage.tsdb.path", dir+"/data", "--web.listen-address", prometheus))
 	example := strings.NewReplacer(
-		`days: [sat], from: "22:00", to: "04:00"`, `from: "00:00", to: "00:00"`, "prometheus.monitoring:9090", prometheus,
+		`days: [sat], from: "22:00", to: "04:00"`, "days: [mon, tue, wed, thu, fri, sat, sun]", "prometheus.monitoring:9090", prometheus,
 		"settle: 5m", "settle: 5s", "delay: 3m", "delay: 1s", "offset 1h", "offset 1s",
 	).Replace(c.Read(tools.Path("examples/patch-night.yaml")))
 	for _, name := range names {
