@@ -2,7 +2,8 @@
 # NVIDIA nodes that mend themselves: a fault is drained, rebooted and burnt in. A node that
 # keeps failing is retired. docs/gpu-fleets.md goes through it.
 #
-# First apply gpu-burn-in.yml, and give the GPU Operator the values in gpu-operator-values.yml.
+# First label the GPU nodes example.com/gpu=true, so that each percentage is of those. Apply
+# gpu-burn-in.yml, and give the GPU Operator the values in gpu-operator-values.yml.
 apiVersion: taintd.io/v1
 kind: Config
 budgets:
@@ -13,6 +14,7 @@ rules:
   - name: xid
     kernelLog: {presets: [xid]}
     <<: &repair
+      nodeSelector: &gpu-nodes example.com/gpu=true
       taint: taintd.io/gpu=unhealthy:NoSchedule
       drain: true
       reboot: true
@@ -26,6 +28,7 @@ rules:
 
   - name: lemon
     retire: {rules: [xid, gpu], faults: 3, within: 30d}
+    nodeSelector: *gpu-nodes
     taint: taintd.io/retired=true:NoSchedule
     label: example.com/rma=true
     drain: true
@@ -36,6 +39,7 @@ rules:
   # taintd maintenance start NODE --rule parked --reason "waits for a riser"
   - name: parked
     manual: {}
+    nodeSelector: *gpu-nodes
     taint: taintd.io/parked=true:NoSchedule
     drain: true
     annotations: *keep

@@ -7,7 +7,7 @@ startupTaint: taintd.io/starting:NoSchedule
 budgets:
   maintenance: {maxNodes: 1, per: example.com/rack}
   disk: {maxNodes: 10%}
-  gpu: {maxNodes: 10%}
+  gpu: {maxNodes: 1} # for a percentage, have its rules select the GPU nodes
 rules:
   - name: maintenance
     systemd: {units: [maintenance.target]}

@@ -7,7 +7,7 @@ dryRun: true
 budgets:
   maintenance: {maxNodes: 1}
   disk: {maxNodes: 10%}
-  gpu: {maxNodes: 10%}
+  gpu: {maxNodes: 1} # for a percentage, have its rules select the GPU nodes
 rules:
   - name: maintenance
     systemd: {units: [maintenance.target]}

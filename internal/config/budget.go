@@ -5,6 +5,8 @@ import (
 	"strings"
 	"time"
 
+	"k8s.io/apimachinery/pkg/labels"
+
 	"github.com/taintd/taintd/internal/controlplane"
 	"github.com/taintd/taintd/internal/slot"
 	"github.com/taintd/taintd/internal/window"
@@ -59,10 +61,40 @@ func parseBudget(name string, f field) Budget {
 	return b
 }
 
+// joinBudgets tells each budget what it caps.
+func (c *Config) joinBudgets() {
+	for i := range c.Budgets {
+		b := &c.Budgets[i]
+		b.Rules, b.Taints, b.Selectors = nil, nil, nil
+		for r := range c.Rules {
+			b.join(&c.Rules[r])
+		}
+		if slices.ContainsFunc(b.Selectors, labels.Selector.Empty) {
+			b.Selectors = nil
+		}
+		if b.Total != nil {
+			b.Total.Selectors = b.Selectors
+		}
+	}
+}
+
+func (b *Budget) join(r *Rule) {
+	if r.Budget != b || r.Taint == nil {
+		return
+	}
+	b.Rules, b.Taints = append(b.Rules, r.Name), append(b.Taints, *r.Taint)
+	if escalation := r.Escalation(); escalation != nil {
+		b.Taints = append(b.Taints, *escalation)
+	}
+	if !slices.ContainsFunc(b.Selectors, func(s labels.Selector) bool { return s.String() == r.Selector.String() }) {
+		b.Selectors = append(b.Selectors, r.Selector)
+	}
+}
+
 func (f field) limit(name string) slot.Budget {
 	b := slot.Budget{Name: name}
 	if size, _ := f.required("3 or 10%"); strings.HasSuffix(size, "%") {
-		b.Percent = f.percent(0, "the whole cluster")
+		b.Percent = f.percent(0, "all the nodes that its rules select")
 	} else if size != "" {
 		b.Count = f.integer(0)
 	}

@@ -177,18 +177,6 @@ func (r *Rule) Taints() []corev1.Taint {
 	return all
 }
 
-// joinBudget tells the rule's budget what it caps.
-func (r *Rule) joinBudget() {
-	if r.Budget == nil || r.Taint == nil {
-		return
-	}
-	r.Budget.Rules = append(r.Budget.Rules, r.Name)
-	r.Budget.Taints = append(r.Budget.Taints, *r.Taint)
-	if escalation := r.Escalation(); escalation != nil {
-		r.Budget.Taints = append(r.Budget.Taints, *escalation)
-	}
-}
-
 // TaintString is the rule's taint as kubectl writes it, or "".
 func (r *Rule) TaintString() string {
 	if r.Taint == nil {

@@ -39,13 +39,3 @@ func (c *Config) parseDryRun(top object, rules []object) {
 		}
 	}
 }
-
-// joinBudgets tells each budget what it caps.
-func (c *Config) joinBudgets() {
-	for i := range c.Budgets {
-		c.Budgets[i].Rules, c.Budgets[i].Taints = nil, nil
-	}
-	for i := range c.Rules {
-		c.Rules[i].joinBudget()
-	}
-}

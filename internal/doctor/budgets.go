@@ -60,7 +60,7 @@ func (e exam) tier(b *config.Budget, tier slot.Budget, under []*corev1.Node) (fo
 	switch {
 	case tier.Count == 0 && tier.Percent == 0:
 		return problem(Warning, fmt.Sprintf("budget %s has a limit of 0, so its rules take no node", b.Name), "raise it, unless that is meant")
-	case tier.Limit(len(e.nodes)) == 0:
+	case tier.Limit(len(e.nodes), len(e.nodes)) == 0:
 		return problem(Error, fmt.Sprintf("budget %s comes to no node, since a percentage is never the whole cluster", b.Name), "give it a count, such as 1")
 	}
 	groups, used := map[string][]*corev1.Node{}, map[string]bool{}
@@ -79,7 +79,7 @@ func (e exam) tier(b *config.Budget, tier slot.Budget, under []*corev1.Node) (fo
 				lost = append(lost, node)
 			}
 		}
-		where, limit := "budget "+b.Name, tier.Limit(len(groups[group]))
+		where, limit := "budget "+b.Name, e.limit(b, tier, groups[group])
 		if group != "" {
 			where += " (" + group + ")"
 		}
@@ -92,4 +92,9 @@ func (e exam) tier(b *config.Budget, tier slot.Budget, under []*corev1.Node) (fo
 		}
 	}
 	return found
+}
+
+// limit is a tier's in a group with these nodes. It takes the rules as they are written, also in a dry run.
+func (e exam) limit(b *config.Budget, tier slot.Budget, group []*corev1.Node) int {
+	return tier.Limit(len(e.selectedBy(b, slices.Clone(group))), len(e.nodes))
 }

@@ -49,10 +49,13 @@ func (e exam) selectsByARulesLabel(r *config.Rule) bool {
 	})
 }
 
-// under are the nodes that a rule of the budget selects.
-func (e exam) under(b *config.Budget) []*corev1.Node {
+// under are the nodes with an agent that a rule of the budget selects.
+func (e exam) under(b *config.Budget) []*corev1.Node { return e.selectedBy(b, e.withAgent()) }
+
+// selectedBy deletes the nodes that no rule of the budget selects.
+func (e exam) selectedBy(b *config.Budget, nodes []*corev1.Node) []*corev1.Node {
 	rules := e.rulesOf(b)
-	return slices.DeleteFunc(e.withAgent(), func(node *corev1.Node) bool {
+	return slices.DeleteFunc(nodes, func(node *corev1.Node) bool {
 		return !slices.ContainsFunc(rules, func(r *config.Rule) bool { return plan.Selects(r, node) })
 	})
 }

@@ -2,6 +2,7 @@ package fleet
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strconv"
 
@@ -78,7 +79,7 @@ func (b *budgetSurvey) use(leases []coordinationv1.Lease) []BudgetUse {
 	}
 
 	// In the middle of a rollout the agents differ, and the loosest may still act.
-	limits, sizes := map[*BudgetUse]int{}, groupSizes{nodes: b.nodes, byLabel: map[string]map[string]int{}}
+	limits, sizes := map[*BudgetUse]int{}, groupSizes{nodes: b.nodes, byTerms: map[string]map[string]int{}}
 	for _, u := range b.users {
 		waits := u.waits
 		for _, tier := range u.budget.Tiers() {
@@ -87,7 +88,7 @@ func (b *budgetSurvey) use(leases []coordinationv1.Lease) []BudgetUse {
 				continue
 			}
 			use := poolOf(pool, tier.Group(u.node))
-			limits[use] = max(limits[use], tier.Limit(sizes.of(tier, u.node)))
+			limits[use] = max(limits[use], tier.Limit(sizes.of(tier, u.node), len(b.nodes)))
 			use.MaxNodes = limits[use]
 			// It asks for a slot of the total only once it has its group's.
 			if waits && !slices.Contains(use.Holders, u.node.Name) {
@@ -106,21 +107,21 @@ func (b *budgetSurvey) use(leases []coordinationv1.Lease) []BudgetUse {
 	return all
 }
 
-// groupSizes counts the Nodes once for each label that a budget groups by.
+// groupSizes counts the Nodes that a percentage is of, once for each way to select and group them.
 type groupSizes struct {
 	nodes   []*corev1.Node
-	byLabel map[string]map[string]int
+	byTerms map[string]map[string]int
 }
 
 func (g groupSizes) of(b slot.Budget, node *corev1.Node) int {
-	if b.Per == "" {
-		return len(g.nodes)
-	}
-	if g.byLabel[b.Per] == nil {
-		g.byLabel[b.Per] = map[string]int{}
+	terms := fmt.Sprint(b.Overall, b.Per, b.Selectors)
+	if g.byTerms[terms] == nil {
+		g.byTerms[terms] = map[string]int{}
 		for _, other := range g.nodes {
-			g.byLabel[b.Per][b.Group(other)]++
+			if b.Selects(other) {
+				g.byTerms[terms][b.Group(other)]++
+			}
 		}
 	}
-	return g.byLabel[b.Per][b.Group(node)]
+	return g.byTerms[terms][b.Group(node)]
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
@@ -40,7 +41,14 @@ func (a api) CountNodes(context.Context) (int, error) {
 	return workers, nil
 }
 
-func (a api) EachNode(_ context.Context, selector string, each func(*corev1.Node)) error {
+func (a api) EachNode(ctx context.Context, selector string, each func(*corev1.Node)) error {
+	if strings.HasSuffix(selector, selectorSuffix) { // it only counts what a percentage is of
+		size, err := a.CountNodes(ctx)
+		for i := range size {
+			each(&corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: strconv.Itoa(i)}})
+		}
+		return err
+	}
 	w, matches := a.node().w, parseSelector(selector)
 	var found []*corev1.Node
 	for _, n := range w.nodes {

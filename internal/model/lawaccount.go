@@ -37,7 +37,7 @@ func (n *node) checkBudget(r *config.Rule, before state.State) {
 	others := n.peers(func(peer *node) bool {
 		return slices.ContainsFunc(r.Budget.Rules, func(name string) bool { return peer.hasTaintOf(idOf(name)) })
 	})
-	if !had && others >= r.Budget.Limit(workers) {
+	if !had && others >= r.Budget.Limit(workers, workers) {
 		n.w.fail("law 3: it starts beyond its budget")
 	}
 }

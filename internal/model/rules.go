@@ -78,7 +78,9 @@ func (f fields) drop(keys ...string) {
 func idOf(name string) string { return strings.TrimSuffix(name, renamedSuffix) }
 
 // selectorLabel is what the model has each rule select, so that a node can be deselected.
-func selectorLabel(id string) string { return "example.com/" + id + "-applies" }
+func selectorLabel(id string) string { return "example.com/" + id + selectorSuffix }
+
+const selectorSuffix = "-applies"
 
 var sources = cache[Setup, *rules]{}
 

@@ -63,10 +63,6 @@ func split(leases []coordinationv1.Lease) (found poolLeases) {
 const maxCollisions = 16
 
 func (s Syncer) claim(ctx context.Context, node *corev1.Node, c Claim, v *View) error {
-	limit, err := s.limit(ctx, node, c.Budget, v)
-	if err != nil {
-		return err
-	}
 	pool := c.Budget.Pool(node)
 	_, waited := v.Full[pool]
 	for collisions := 0; ; collisions++ {
@@ -78,8 +74,15 @@ func (s Syncer) claim(ctx context.Context, node *corev1.Node, c Claim, v *View) 
 			v.take(pool, mine)
 			return nil
 		}
-		room := limit - len(found.slots)
 		rivals := len(found.waiters) > len(own(found.waiters, node))
+		// Where a count is dear, the holder of the waiter Lease makes it for all who wait.
+		limit := recordedLimit(found.slots)
+		if staysFull := rivals && limit > 0 && len(found.slots) >= limit; !staysFull || !c.Budget.readsNodes() {
+			if limit, err = s.limit(ctx, node, c.Budget, v); err != nil {
+				return err
+			}
+		}
+		room := limit - len(found.slots)
 		switch {
 		case c.Overflow:
 		case room <= 0:

@@ -14,12 +14,8 @@ import (
 	"github.com/taintd/taintd/internal/state"
 )
 
-const (
-	// seniority is how long a holder that has not started goes before younger ones.
-	seniority = 2 * time.Minute
-	// sizeLasts is how long a group's count of Nodes is used.
-	sizeLasts = 10 * time.Minute
-)
+// seniority is how long a holder that has not started goes before younger ones.
+const seniority = 2 * time.Minute
 
 // headcount is the other Nodes that use up one tier of a budget, each once.
 type headcount struct {
@@ -36,8 +32,8 @@ func (t headcount) names() []string { return slices.Sorted(maps.Values(t.unavail
 
 // headcount reads the Nodes of a tier, in a cluster of that size.
 func (s Syncer) headcount(ctx context.Context, node *corev1.Node, c Census, tier Budget, size int, v *View) (t headcount, err error) {
-	t = headcount{limit: tier.Limit(size), taken: map[string]bool{}, unavailable: map[string]string{}}
-	if tier.Per != "" {
+	t = headcount{limit: tier.Limit(size, size), taken: map[string]bool{}, unavailable: map[string]string{}}
+	if tier.readsNodes() {
 		if t.limit, err = s.limit(ctx, node, tier, v); err != nil {
 			return t, err
 		}
@@ -45,7 +41,7 @@ func (s Syncer) headcount(ctx context.Context, node *corev1.Node, c Census, tier
 	all := c.Checks.Gated && tier.CountUnavailable
 	selector := tier.peers(node)
 	if !all && size > smallCluster {
-		selector = strings.TrimSuffix(state.MarkLabel+","+selector, ",")
+		selector = both(state.MarkLabel, selector)
 	}
 	err = s.Store.EachNode(ctx, selector, func(other *corev1.Node) {
 		t.read++
@@ -91,30 +87,4 @@ func olderLeaseHolders(leases []coordinationv1.Lease, node *corev1.Node, now tim
 		}
 	}
 	return names
-}
-
-// groupSize is a count of a group's Nodes, and when it was made.
-type groupSize struct {
-	nodes int
-	at    time.Time
-}
-
-// limit is a tier's number of slots. Only a whole cluster can be counted without reading it.
-func (s Syncer) limit(ctx context.Context, node *corev1.Node, b Budget, v *View) (int, error) {
-	switch {
-	case b.Percent == 0:
-		return b.Count, nil
-	case b.Per == "":
-		nodes, err := s.Store.CountNodes(ctx)
-		return b.Limit(nodes), err
-	}
-	pool := b.Pool(node)
-	if s.Now().Sub(v.sizes[pool].at) >= sizeLasts {
-		size := groupSize{at: s.Now()}
-		if err := s.Store.EachNode(ctx, b.peers(node), func(*corev1.Node) { size.nodes++ }); err != nil {
-			return 0, err
-		}
-		v.sizes[pool] = size
-	}
-	return b.Limit(v.sizes[pool].nodes), nil
 }

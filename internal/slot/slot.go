@@ -17,6 +17,7 @@ import (
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 )
 
@@ -53,6 +54,8 @@ type Budget struct {
 	// Rules name the budget, and Taints are those of theirs that it caps.
 	Rules  []string
 	Taints []corev1.Taint
+	// Selectors are those of the Rules, each once. There is none if one of them selects every node.
+	Selectors []labels.Selector
 	// queue is not nil for the queue in which nodes whose taints stand wait to be admitted.
 	queue *admissionQueue
 }
@@ -71,19 +74,6 @@ func (b Budget) Tiers() []Budget {
 		return []Budget{b}
 	}
 	return []Budget{b, *b.Total}
-}
-
-// Limit is the number of slots among that many nodes: the group's, or else the cluster's.
-func (b Budget) Limit(nodes int) int {
-	if b.Percent == 0 {
-		return b.Count
-	}
-	const roundingError = 1e-9
-	share := max(int(b.Percent*float64(nodes)/100+roundingError), 1)
-	if b.Per != "" {
-		return share
-	}
-	return max(0, min(share, nodes-1))
 }
 
 // Group is a node's group in words: "label=value", or "" for the nodes without

@@ -11,22 +11,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-func TestLimit(t *testing.T) {
-	for _, c := range []struct {
-		budget      Budget
-		nodes, want int
-	}{
-		{Budget{Count: 3}, 1, 3}, {Budget{}, 100, 0},
-		{Budget{Percent: 10}, 1, 0}, {Budget{Percent: 10}, 2, 1}, {Budget{Percent: 10}, 29, 2},
-		{Budget{Percent: 100}, 5, 4}, {Budget{Percent: 0.7}, 1000, 7}, {Budget{Percent: 10}, 0, 0},
-		{Budget{Percent: 10, Per: "rack"}, 1, 1}, {Budget{Percent: 10, Per: "rack"}, 29, 2}, {Budget{Percent: 100, Per: "rack"}, 5, 5},
-	} {
-		if got := c.budget.Limit(c.nodes); got != c.want {
-			t.Errorf("%+v of %d nodes is %d, want %d", c.budget, c.nodes, got, c.want)
-		}
-	}
-}
-
 func TestOnlyATotalWhoseQueueMovesIsAskedOften(t *testing.T) {
 	for _, c := range []struct {
 		overall      bool

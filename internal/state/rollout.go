@@ -26,8 +26,10 @@ type Terms struct {
 	Name  string   `json:"name"`
 	Rules []string `json:"rules"`
 	Limit
-	Per   string `json:"per,omitempty"`
-	Total *Limit `json:"total,omitempty"`
+	// Selectors are those of the Rules. There is none if one of them selects every node.
+	Selectors []string `json:"selectors,omitempty"`
+	Per       string   `json:"per,omitempty"`
+	Total     *Limit   `json:"total,omitempty"`
 }
 
 // Limit is Count, unless Percent is not zero.
