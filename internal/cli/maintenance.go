@@ -32,6 +32,7 @@ func maintenanceStartCommand() *cobra.Command {
 	reason := reasonFlag(cmd)
 	at := cmd.Flags().String("at", "", "begin then, such as '2027-01-05 09:00' on your clock, or +2h")
 	cmd.Flags().BoolVar(&m.Reboot, "reboot", false, "reboot each node once it is drained, and then give it back")
+	cmd.Flags().BoolVar(&m.Urgent, "urgent", false, "pass windows, blackouts and earlier waves, and take the next free slot; limits, gates and pauses still hold")
 	cmd.Flags().BoolVar(&m.IgnoreGates, "ignore-gates", false, "pass protect and holdWhile, for a named node whose own fault keeps them closed")
 	cmd.Flags().BoolVar(&m.Force, "force", false, "take several nodes under a rule with no budget, or replace somebody else's request on a node that you name")
 	return withRequest(cmd, &m, "drained, or with --reboot is back", func() (w fleet.Wait, err error) {

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -9,11 +10,13 @@ import (
 
 	"github.com/taintd/taintd/internal/controlplane"
 	"github.com/taintd/taintd/internal/slot"
+	"github.com/taintd/taintd/internal/state"
 	"github.com/taintd/taintd/internal/window"
 )
 
 var (
-	budgetKeys = []string{"maxNodes", "per", "maxTotal", "countUnavailable", "windows", "blackouts", "holdWhile", "settle"}
+	budgetKeys = []string{"maxNodes", "per", "maxTotal", "maxGroups", "waves", "countUnavailable", "windows", "blackouts", "holdWhile", "settle"}
+	waveKeys   = []string{"name", "nodeSelector", "maxNodes", "soak"}
 	// gateKinds are the probes that need no history, so that one check can decide.
 	gateKinds = []string{"prometheus", "metric", "http", "file", "condition"}
 )
@@ -46,6 +49,14 @@ func parseBudget(name string, f field) Budget {
 			total.fail("needs per; without groups, maxNodes is the total")
 		}
 	}
+	if groups := o.get("maxGroups"); groups.present() {
+		if b.MaxGroups = groups.integer(1); b.Per == "" {
+			groups.fail("needs per, which says what a group is; add one such as per: example.com/rack")
+		}
+	}
+	if b.Waves = parseWaves(o.get("waves")); len(b.Waves) > 0 {
+		b.Settle = max(b.Settle, time.Second) // only a node that has come back well proves its wave
+	}
 	var windows window.Windows
 	for _, item := range o.get("windows").nonEmptyList() {
 		windows = append(windows, parseWindow(item))
@@ -61,11 +72,44 @@ func parseBudget(name string, f field) Budget {
 	return b
 }
 
+func parseWaves(f field) (waves []slot.Wave) {
+	// Each costs a start one list of Nodes, and every waiting Node some bytes.
+	const mostWaves = 20
+	items := f.nonEmptyList()
+	if len(items) > mostWaves {
+		f.fail(fmt.Sprintf("there are %d; use at most %d, and per with maxGroups for racks", len(items), mostWaves))
+		return nil
+	}
+	for _, item := range items {
+		o := item.object(waveKeys...)
+		w := slot.Wave{Selector: o.get("nodeSelector").selector(), MaxNodes: o.get("maxNodes").integer(1), Soak: o.get("soak").duration(0)}
+		if name, ok := o.get("name").required("canary"); ok {
+			o.get("name").dnsLabel(name)
+			w.Name = name
+		}
+		if slices.ContainsFunc(waves, func(other slot.Wave) bool { return other.Name == w.Name }) {
+			o.get("name").fail("another wave has this name; give each its own")
+		}
+		if len(waves) > 0 && waves[len(waves)-1].Selector.Empty() {
+			item.fail(fmt.Sprintf("would have no node, since wave %q takes all that are left; give that a nodeSelector", waves[len(waves)-1].Name))
+		}
+		waves = append(waves, w)
+	}
+	return waves
+}
+
+// Terms is the budget as a Node records it now.
+func (b *Budget) Terms(now time.Time) state.Terms {
+	terms := b.Budget.Terms()
+	terms.Settle, terms.Calendar = b.Settle, b.Calendar.Store(now)
+	return terms
+}
+
 // joinBudgets tells each budget what it caps.
 func (c *Config) joinBudgets() {
 	for i := range c.Budgets {
 		b := &c.Budgets[i]
-		b.Rules, b.Taints, b.Selectors = nil, nil, nil
+		b.Rules, b.Taints, b.Selectors, b.Faults, b.Trials = nil, nil, nil, nil, nil
 		for r := range c.Rules {
 			b.join(&c.Rules[r])
 		}
@@ -79,7 +123,14 @@ func (c *Config) joinBudgets() {
 }
 
 func (b *Budget) join(r *Rule) {
-	if r.Budget != b || r.Taint == nil {
+	if r.Written().Budget != b || r.Written().Taint == nil {
+		return
+	}
+	if r.Probe.Fault {
+		b.Faults = append(b.Faults, r.Name)
+	}
+	if r.DryRun != nil {
+		b.Trials = append(b.Trials, r.Name)
 		return
 	}
 	b.Rules, b.Taints = append(b.Rules, r.Name), append(b.Taints, *r.Taint)

@@ -3,6 +3,7 @@ package explorer
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/taintd/taintd/internal/model"
@@ -35,12 +36,27 @@ func races(nodes int) map[string]race {
 	}
 	// The pods that block end these two races with the start.
 	blocked := on(nodes, "a pod blocks")
+	ordered := func(places string) model.Setup {
+		return model.Setup{Rules: model.OrderedRules, Nodes: nodes, Places: places}
+	}
 	return map[string]race{
 		"a start under one budget":     {model.Setup{Example: "gpu-repair", Nodes: nodes}, blocked, on(nodes, "xid fires")},
 		"a start through gates":        {model.Setup{Example: "patch-night", Nodes: nodes}, nil, on(nodes, "patch fires")},
 		"a start in the control plane": {model.Setup{Rules: unlimited, Nodes: nodes, ControlPlane: 1}, blocked, on(nodes, "xid fires")},
 		"starts under two budgets in the control plane": {
 			model.Setup{Example: "fleet", Nodes: nodes, ControlPlane: 1}, blocked, append(on(nodes-1, "maintenance fires"), fmt.Sprintf("n%d: xid fires", nodes)),
+		},
+		"starts in two waves": {ordered("canary/a general/a general/a"), blocked, on(nodes, "patch fires")},
+		"starts behind a canary that soaks": {
+			ordered("canary/a general/a storage/a"), slices.Concat(blocked[1:], []string{"patch has an outage"}), on(nodes, "patch fires")[1:],
+		},
+		"starts in two groups": {ordered("canary/a canary/b canary/a"), blocked, on(nodes, "patch fires")},
+		"starts in a wave with a cap": {
+			model.Setup{Rules: model.OrderedRules, Nodes: nodes + 1, Places: strings.Repeat("storage/a ", nodes) + "canary/a"},
+			append(slices.Clip(blocked), fmt.Sprintf("n%d: the agent restarts", nodes+1)), on(nodes, "patch fires"),
+		},
+		"an urgent start beside a canary's": {
+			ordered("canary/a general/b general/a"), blocked, append(on(nodes-1, "patch fires"), fmt.Sprintf("n%d: start patch --reboot --urgent", nodes)),
 		},
 		"a last check for one room": {model.Setup{Rules: unlimited, Nodes: nodes, Room: 1}, drained(nodes), on(nodes, "the pod may go")},
 		"a last check beside a drain": {

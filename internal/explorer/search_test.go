@@ -128,6 +128,11 @@ func TestEverySequenceOfEventsKeepsTheLaws(t *testing.T) {
 		bound = 0
 	}
 	t.Run("a fault under protect", func(t *testing.T) { exploreSetup(t, model.Setup{Rules: model.ProtectedRules, Nodes: 2}, *states, &all) })
+	for _, places := range []string{"canary/a general/a", "general/a canary/a", "canary/a canary/b"} {
+		t.Run("in order, as "+places, func(t *testing.T) {
+			exploreSetup(t, model.Setup{Rules: model.OrderedRules, Nodes: 2, Places: places}, *states, &all)
+		})
+	}
 	for _, example := range shippedExamples(t) {
 		t.Run(example, func(t *testing.T) { exploreSetup(t, model.Setup{Example: example, Nodes: 2}, bound, &all) })
 		t.Run(example+" in the control plane", func(t *testing.T) {

@@ -15,6 +15,8 @@ import (
 var ways = [][]string{
 	{},
 	{"n2: begin", "begin"},
+	{"n2: the agent restarts", "begin"},
+	{"begin", "n2: begin", "4 minutes pass", "it boots", "it is Ready", "4 minutes pass", "4 minutes pass"},
 	{"pause", "begin"},
 	{"undrain @", "begin"},
 	{"the drain's gate closes", "begin"},
@@ -51,7 +53,7 @@ func shippedExamples(t *testing.T) (names []string) {
 	return names
 }
 
-// startsOf has the shortest way to each stage of one rule, to each in which it waits at a gate, and to a return without the daemon.
+// startsOf has the shortest way to each stage of one rule, to each in which it waits at a gate or a node for a wave, and to a return without the daemon.
 func startsOf(t *testing.T, setup model.Setup, rule string) map[string][]model.Event {
 	starts := map[string][]model.Event{}
 	offer := func(w *model.World, events []model.Event) {
@@ -59,6 +61,8 @@ func startsOf(t *testing.T, setup model.Setup, rule string) map[string][]model.E
 		switch picture := w.Picture(); {
 		case strings.Contains(picture, string(outage.GateClosed)):
 			stage += " at a gate"
+		case strings.Contains(picture, string(outage.EarlierWave)):
+			stage += " beside a wave"
 		case strings.Contains(picture, "no daemon"):
 			stage = "without its daemon"
 		case strings.Contains(picture, "cordoned") && !strings.Contains(picture, "tainted"):

@@ -38,6 +38,7 @@ type Maintenance struct {
 	Reboot bool
 	// IgnoreGates is only for nodes that are named.
 	IgnoreGates bool
+	Urgent      bool
 	// Force takes several nodes at once under no budget, and replaces another person's request on a node that is named.
 	Force    bool
 	Progress Progress
@@ -66,7 +67,7 @@ func (m Maintenance) Start(ctx context.Context) (made map[string]state.Request, 
 	}
 
 	made = map[string]state.Request{}
-	return made, editAll(ctx, m.Client, m.Nodes, m.Progress, func(node *corev1.Node) (string, bool, error) {
+	return made, editAll(ctx, m.Client, m.byWave(), m.Progress, func(node *corev1.Node) (string, bool, error) {
 		delete(made, node.Name)
 		what, request, err := m.StartOn(node, time.Now())
 		if request == nil {
@@ -78,6 +79,16 @@ func (m Maintenance) Start(ctx context.Context) (made map[string]state.Request, 
 		}
 		return what, true, nil
 	})
+}
+
+// byWave has the Nodes of the earlier waves first. A node must not find those through only because they have yet to be asked.
+func (m Maintenance) byWave() []*corev1.Node {
+	places := make(map[string]int, len(m.Nodes))
+	for _, node := range m.Nodes {
+		s, _ := state.Of(node) // check has read it, unless the node is passed over
+		places[node.Name] = s.Can.Ranks[m.Rule].Place
+	}
+	return slices.SortedStableFunc(slices.Values(m.Nodes), func(a, b *corev1.Node) int { return places[a.Name] - places[b.Name] })
 }
 
 // StartOn is Start for one Node in memory. It says what it did, and returns no request if it has passed over the Node.
@@ -100,7 +111,7 @@ func (m Maintenance) put(node *corev1.Node, now time.Time) (state.Request, error
 	}
 	s, _ := state.Of(node) // check has read it
 	request := state.Request{Note: m.Note, From: m.From, Drains: slices.Contains(s.Can.Draining, m.Rule), Budgeted: slices.Contains(s.Can.Budgeted, m.Rule)}
-	request.IgnoreGates = m.IgnoreGates
+	request.IgnoreGates, request.Urgent = m.IgnoreGates, m.Urgent
 	if request.Scope = state.Named; m.Wide {
 		request.Scope = state.Wide
 	}
@@ -119,6 +130,9 @@ func (m Maintenance) describe(replaced state.Request) string {
 	}
 	if m.Reboot {
 		what += ", with a reboot"
+	}
+	if m.Urgent {
+		what += ", past windows, blackouts and waves"
 	}
 	if m.IgnoreGates {
 		what += ", past the gates of protect and holdWhile"

@@ -66,7 +66,16 @@ func (a api) EachNode(ctx context.Context, selector string, each func(*corev1.No
 	return got.err
 }
 
-func (a api) GetNode(context.Context, string) (*corev1.Node, error) { return a.node().object, nil }
+func (a api) GetNode(_ context.Context, name string) (*corev1.Node, error) {
+	if name == a.node().name {
+		return a.node().object, nil
+	}
+	got := a.node().call(read, func() answer { return answer{nodes: []*corev1.Node{a.node().w.node(name).object}} })
+	if got.err != nil {
+		return nil, got.err
+	}
+	return got.nodes[0], nil
+}
 
 func (a api) GetConfigMap(context.Context, string) (*corev1.ConfigMap, error) {
 	object := &corev1.ConfigMap{Data: map[string]string{}}

@@ -31,7 +31,7 @@ func (w *World) calm(known map[uint64]bool) {
 			return
 		}
 		passed = append(passed, fingerprint)
-		moved := w.ease() || w.takeAWayOut() || w.bide()
+		moved := w.ease() || w.takeAWayOut() || w.bide() || w.passWaves()
 		if (!moved || len(passed) > mostRounds) && w.leftOver() != "" {
 			w.fail("it does not come back, and no reason has a way out: " + w.leftOver())
 			return
@@ -90,7 +90,7 @@ func (w *World) bide() (changed bool) {
 		return false
 	}
 	before := w.Picture()
-	for _, d := range []time.Duration{6 * time.Minute, 20 * time.Minute, time.Hour} {
+	for _, d := range []time.Duration{6 * time.Minute, 20 * time.Minute, time.Hour, time.Minute} {
 		if w.wait(d); w.Picture() != before || w.leftOver() == "" {
 			return true
 		}
@@ -219,6 +219,8 @@ func (w *World) leftOver() string {
 			return "a label or an annotation"
 		case len(s.Settles) > 0 || s.Reboot.Boot != "" || n.goingDown || n.isDown():
 			return "a reboot or a settling"
+		case slices.ContainsFunc(s.Soaks, func(soak state.Soak) bool { return soak.Lasts }):
+			return "a soak"
 		case firing:
 			return "a condition"
 		}

@@ -1,11 +1,13 @@
 package model
 
 import (
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/taintd/taintd/internal/fleet"
+	"github.com/taintd/taintd/internal/outage"
 	"github.com/taintd/taintd/internal/pause"
 	"github.com/taintd/taintd/internal/state"
 )
@@ -14,8 +16,8 @@ import (
 
 // caller is who types a command, and how it chooses its nodes.
 type caller struct {
-	name                      string
-	wide, force, ignoresGates bool
+	name                              string
+	wide, force, ignoresGates, urgent bool
 }
 
 var (
@@ -24,6 +26,7 @@ var (
 	adminWide = caller{name: "admin", wide: true}
 	colleague = caller{name: "colleague", wide: true}
 	impatient = caller{name: "admin", ignoresGates: true}
+	hurried   = caller{name: "admin", force: true, urgent: true}
 	forceful  = caller{name: "colleague", wide: true, force: true}
 )
 
@@ -42,7 +45,7 @@ func (n *node) command(c caller, change func(*corev1.Node, state.Note) error) {
 func start(c caller, withReboot bool, in time.Duration) func(*node, string) {
 	return func(n *node, id string) {
 		n.command(c, func(object *corev1.Node, note state.Note) error {
-			m := fleet.Maintenance{Wide: c.wide, Rule: n.w.rules.nameOf(id), Note: note, Reboot: withReboot, IgnoreGates: c.ignoresGates}
+			m := fleet.Maintenance{Wide: c.wide, Rule: n.w.rules.nameOf(id), Note: note, Reboot: withReboot, IgnoreGates: c.ignoresGates, Urgent: c.urgent, Force: c.force}
 			if in > 0 {
 				m.From = n.w.Now.Add(in)
 			}
@@ -126,6 +129,9 @@ func commandKinds() []*kind {
 	unrequested := func(n *node, id string) bool { return !n.requested(id) && !n.ignores(id) }
 	mayReboot := func(n *node, id string) bool { return n.w.rules.hasRebooter && !n.ignores(id) }
 	pastAGate := func(n *node, id string) bool { return mayReboot(n, id) && n.w.closed != gates{} }
+	inAQueue := func(n *node, id string) bool {
+		return mayReboot(n, id) && slices.Contains([]outage.Reason{outage.OutsideWindow, outage.EarlierWave, outage.BudgetExhausted}, outage.Reason(n.condition(id).Reason))
+	}
 	paused := func(is bool) func(*node, string) bool {
 		return func(n *node, _ string) bool { return len(n.w.pause) > 0 == is }
 	}
@@ -134,6 +140,7 @@ func commandKinds() []*kind {
 		{name: "start %s --reboot", scope: rulesInPlay, possible: mayReboot, happen: start(admin, true, 0)},
 		{name: "start %s --reboot --all", scope: rulesInPlay, possible: mayReboot, happen: start(colleague, true, 0)},
 		{name: "start %s --reboot --ignore-gates", scope: rulesInPlay, possible: pastAGate, happen: start(impatient, true, 0)},
+		{name: "start %s --reboot --urgent", scope: rulesInPlay, possible: inAQueue, happen: start(hurried, true, 0)},
 		{name: "start %s --at +1h", scope: rulesInPlay, possible: unrequested, happen: start(admin, false, time.Hour)},
 		{name: "stop %s", scope: rulesInPlay, possible: (*node).requested, happen: stop(admin)},
 		{name: "stop %s --all", scope: rulesInPlay, possible: (*node).requested, happen: stop(adminWide)},

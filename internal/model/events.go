@@ -40,7 +40,9 @@ func verdictKinds() []*kind {
 	canFire := canComeTo(health.Firing)
 	return []*kind{
 		{name: "%s fires", scope: everyRule, onPeers: true, happen: fires, possible: func(n *node, id string) bool {
-			return canFire(n, id) && (n.index == 0 || n.w.rules.written.Rule(id).Drain)
+			r := n.w.rules.written.Rule(id)
+			underWaves := r.Budget != nil && len(r.Budget.Waves) > 0
+			return canFire(n, id) && (n.index == 0 || r.Drain || underWaves)
 		}},
 		{name: "%s passes", scope: everyRule, possible: canComeTo(health.OK), happen: passes},
 		{name: "%s cannot tell", scope: drainingRules, possible: canComeTo(health.Unknown), happen: comesTo(health.Unknown)},

@@ -20,7 +20,7 @@ func (w *World) Fingerprint() uint64 {
 	f.text(describe(w.rules.edits))
 	f.flags(open, w.closed.holdWhile, w.closed.beforeDrain, w.closed.beforeReboot, len(w.pause) > 0)
 	for _, lease := range w.leases {
-		f.sum += hashOf(*lease.Spec.HolderIdentity + lease.Name[:strings.LastIndexByte(lease.Name, '.')])
+		f.sum += hashOf(*lease.Spec.HolderIdentity + lease.Annotations[slot.SightAnnotation] + lease.Name[:strings.LastIndexByte(lease.Name, '.')])
 	}
 	for _, n := range w.nodes {
 		n.addTo(&f)
@@ -61,6 +61,7 @@ func (w *World) CallsFingerprint() uint64 {
 		}
 		slots, reboots := n.agent.slots.View(), n.agent.reboots.View()
 		f.value(reflect.ValueOf(slots.Counts))
+		f.value(reflect.ValueOf(slots.Turns))
 		f.flags(slots.Listed, len(slots.Full) > 0, slices.ContainsFunc(slots.Slots, func(s slot.Slot) bool { return s.After == n.object.ResourceVersion }))
 		f.value(reflect.ValueOf(reboots))
 		f.text(fmt.Sprint(len(slots.Slots), len(n.agent.jobs), len(n.agent.drains), n.agent.triedStorage.Equal(w.Now)))
@@ -76,7 +77,7 @@ func (w *World) CallsFingerprint() uint64 {
 func (a answer) String() string {
 	words := []string{fmt.Sprint(a.err != nil, a.room, len(a.pods))}
 	for _, lease := range a.leases {
-		words = append(words, *lease.Spec.HolderIdentity)
+		words = append(words, *lease.Spec.HolderIdentity+lease.Annotations[slot.SightAnnotation])
 	}
 	for _, node := range a.nodes {
 		s, _ := state.Of(node) // a Node with no state says nothing

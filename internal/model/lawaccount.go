@@ -35,7 +35,8 @@ func (n *node) checkBudget(r *config.Rule, before state.State) {
 	}
 	had := slices.ContainsFunc(r.Budget.Rules, func(name string) bool { return recordOf(&before, idOf(name)).Taint != "" })
 	others := n.peers(func(peer *node) bool {
-		return slices.ContainsFunc(r.Budget.Rules, func(name string) bool { return peer.hasTaintOf(idOf(name)) })
+		isOut := slices.ContainsFunc(r.Budget.Rules, func(name string) bool { return peer.hasTaintOf(idOf(name)) })
+		return isOut && r.Budget.Group(peer.object) == r.Budget.Group(n.object)
 	})
 	if !had && others >= r.Budget.Limit(workers, workers) {
 		n.w.fail("law 3: it starts beyond its budget")

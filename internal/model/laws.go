@@ -30,6 +30,7 @@ func (n *node) checkWrite(before state.State) {
 		r := &n.w.rules.config.Rules[i]
 		n.checkBudget(r, before)
 		n.checkAdmission(r, before)
+		n.checkOrder(r, before)
 	}
 	n.checkCordon(before)
 	n.checkGivingWay(before)

@@ -29,14 +29,17 @@ type memory struct {
 	drained map[string]bool
 	// named is true once a request for a reboot has named the node.
 	named bool
-	// newNode is true once the Node has been registered anew.
-	newNode bool
+	// newNode is true once the Node has been registered anew, and edited once a rollout has done more than rename a rule.
+	newNode, edited bool
+	proof           proof
+	// announcedHeld are the rules that an earlier wave held when they announced their start.
+	announcedHeld map[string]bool
 }
 
 type request struct {
-	by                   string
-	reboot, ignoresGates bool
-	from                 time.Time
+	by                           string
+	reboot, ignoresGates, urgent bool
+	from                         time.Time
 }
 
 // wait is why a node waits for a person, and what it had then besides its taint.
@@ -55,6 +58,7 @@ type attempt struct {
 func (m memory) clone() memory {
 	m.requests, m.waits, m.attempts = maps.Clone(m.requests), maps.Clone(m.waits), slices.Clip(m.attempts)
 	m.newFaults, m.rebooted, m.returned, m.drained = maps.Clone(m.newFaults), maps.Clone(m.rebooted), maps.Clone(m.returned), maps.Clone(m.drained)
+	m.announcedHeld = maps.Clone(m.announcedHeld)
 	return m
 }
 
@@ -73,6 +77,8 @@ func (n *node) noteVerdict(id string, verdict health.Verdict) {
 
 // noteRollout lets a rule that has been removed begin afresh.
 func (n *node) noteRollout() {
+	hasOrder := slices.ContainsFunc(n.w.rules.written.Budgets, func(b config.Budget) bool { return len(b.Waves) > 0 || b.MaxGroups > 0 })
+	n.laws.edited = hasOrder && !n.w.keepsOrder()
 	for id, verdict := range n.truth {
 		if verdict == health.Firing && n.w.rules.has("remove", id) {
 			set(&n.laws.newFaults, id, true)
@@ -109,7 +115,7 @@ func (n *node) noteRequest(id string, c caller, r state.Request) {
 		delete(n.laws.requests, id) // the reboot that is under way serves it
 		return
 	}
-	set(&n.laws.requests, id, request{by: c.name, reboot: r.Reboot != nil, ignoresGates: r.IgnoreGates, from: r.From})
+	set(&n.laws.requests, id, request{by: c.name, reboot: r.Reboot != nil, ignoresGates: r.IgnoreGates, urgent: r.Urgent, from: r.From})
 }
 
 func (n *node) noteStop(id string, c caller) {

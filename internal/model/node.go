@@ -80,9 +80,10 @@ func (n *node) clone(w *World) *node {
 
 // register is the kubelet's creation of the Node.
 func (n *node) register() {
-	labels := map[string]string{"example.com/rack": "a", "example.com/gpu": "true", "example.com/storage": "true"}
+	pool, rack := n.w.Setup.place(n.index)
+	labels := map[string]string{poolLabel: pool, rackLabel: rack, "example.com/gpu": "true", "example.com/storage": "true"}
 	if n.w.Setup.ControlPlane > 0 {
-		labels[controlPlaneLabel], labels["example.com/rack"] = "", n.name
+		labels[controlPlaneLabel], labels[rackLabel] = "", n.name
 	}
 	for _, id := range n.w.rules.ids {
 		labels[selectorLabel(id)] = "true"

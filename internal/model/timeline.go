@@ -46,5 +46,5 @@ func Source(s Setup, events []Event) string {
 		w.Do(e)
 		fmt.Fprintf(&source, "\t{Do: %q, Want: %q},\n", e, w.Picture())
 	}
-	return strings.NewReplacer(`Rules:"", `, "", ", ControlPlane:0", "", ", Room:0", "").Replace(source.String()) + "})"
+	return strings.NewReplacer(`Rules:"", `, "", ", ControlPlane:0", "", ", Room:0", "", `, Places:""`, "").Replace(source.String()) + "})"
 }

@@ -29,6 +29,8 @@ type Setup struct {
 	ControlPlane int
 	// Room gives each node a pod that tolerates the taint key x, under one disruption budget that may lose so many.
 	Room int
+	// Places has a word for each node, such as "canary/a": its pool and its rack. Without one, n1 is a canary, and the others are general.
+	Places string
 }
 
 // Saturday is when every World begins: the window of each example has just opened.

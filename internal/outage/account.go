@@ -46,6 +46,10 @@ type Use struct {
 	OwesVerify, AwaitsRepair bool
 	// SetAside is true if a person keeps pods off the node by this rule.
 	SetAside bool
+	// Requested is true if a person has asked for the rule. Worked is true for a node that settles after planned work.
+	Requested, Worked bool
+	// HasBegun is true from when something is done to the host, until the node has settled.
+	HasBegun bool
 }
 
 // UseKind is how far a Use has come.
@@ -75,7 +79,8 @@ func AccountOf(node *corev1.Node, s *state.State) Account {
 	use := func(rule string, kind UseKind, t corev1.Taint) Use {
 		return Use{
 			Rule: rule, Taint: t, Kind: kind, OnNode: taint.Occupied(taints, t),
-			Drains: slices.Contains(s.Can.Draining, rule), Cordons: slices.Contains(s.Can.Cordoning, rule),
+			Requested: s.Rules[rule].Request != "",
+			Drains:    slices.Contains(s.Can.Draining, rule), Cordons: slices.Contains(s.Can.Cordoning, rule),
 		}
 	}
 	for _, rule := range slices.Sorted(maps.Keys(s.Rules)) {
@@ -87,6 +92,7 @@ func AccountOf(node *corev1.Node, s *state.State) Account {
 			u := use(rule, Allowed, t)
 			u.Admission, u.Rebooted, u.OwesVerify, u.AwaitsRepair = s.AdmissionOf(rule), record.Rebooted, record.Verify.Owed(), record.AwaitsRepair()
 			u.WasDrained, u.SetAside = u.Admission.WasToDrain(), record.SetAside && keepsPodsOff(t)
+			u.HasBegun = record.Rebooted
 			a.Uses = append(a.Uses, u)
 		}
 	}
@@ -103,6 +109,7 @@ func AccountOf(node *corev1.Node, s *state.State) Account {
 	for _, settle := range s.Settles {
 		for _, t := range settle.Taints() {
 			u := use(settle.Rule, WillSettle, t)
+			u.Worked, u.HasBegun = settle.Worked, settle.Worked
 			if u.WasDrained = settle.Drained; settle.IsJudged() {
 				u.Kind = Unsettled
 			}

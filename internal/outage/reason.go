@@ -18,6 +18,7 @@ const (
 	PauseUnreadable  Reason = "PauseUnreadable"
 	RuleChanged      Reason = "RuleChanged"
 	OutsideWindow    Reason = "OutsideWindow"
+	EarlierWave      Reason = "EarlierWave"
 	GateClosed       Reason = "GateClosed"
 	PeersUnavailable Reason = "PeersUnavailable"
 	ControlPlaneBusy Reason = "ControlPlaneBusy"
@@ -103,6 +104,7 @@ var Reasons = map[Reason]Meaning{
 	PauseUnreadable:  {Waiting: "waiting to read the pause", WayOut: "see the agent's log"},
 	RuleChanged:      {Waiting: "waiting for a person", Trouble: true, Rank: OverAll},
 	OutsideWindow:    {Waiting: "waiting for a window"},
+	EarlierWave:      {Waiting: "waiting for an earlier wave", WayOut: "taintd status names the node"},
 	GateClosed:       {Waiting: "waiting at a gate", Pace: Brisk},
 	PeersUnavailable: {Waiting: "waiting for unavailable peers"},
 	ControlPlaneBusy: {Waiting: "waiting for the control plane", Runbook: true},

@@ -76,6 +76,9 @@ func (p *pass) missingActs(r *ruleView, a state.Admission) []state.Act {
 
 // isDone reports whether the Node shows an act already, which then needs no leave.
 func (p *pass) isDone(r *ruleView, act state.Act) bool {
+	if p.awaitsItsTurn(r) {
+		return false
+	}
 	switch act {
 	case state.ActNoSchedule:
 		return p.stands(*r.Taint) || r.Budget != nil && r.Budget.KeepsPodsOff(p.account)
@@ -123,7 +126,7 @@ func (p *pass) askForAdmission(r *ruleView) entry {
 // needsAdmissionQueue is true if the rule's own claim and census would not decide: the node has its slot already, or the rule has no budget.
 func (p *pass) needsAdmissionQueue(r *ruleView) bool {
 	if r.Budget == nil {
-		return r.checksFor(r.admission, false).Any()
+		return p.checksFor(r, r.admission, false).Any()
 	}
 	return r.Budget.Stands(p.account)
 }
@@ -135,7 +138,7 @@ func (p *pass) askWithTheStart(r *ruleView) (e entry, ready bool) {
 	if !e.permit.allows(mayStart) || r.Budget == nil {
 		return e, e.permit.allows(mayStart)
 	}
-	return e, p.mayStart(r.Budget, r.checksFor(r.admission, r.Budget.Gated()))
+	return e, p.mayStart(r.Budget, p.checksFor(r, r.admission, r.Budget.Gated()))
 }
 
 func (p *pass) askInTheQueue(r *ruleView) (e entry, ready bool) {

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/taintd/taintd/internal/config"
+	"github.com/taintd/taintd/internal/outage"
 	"github.com/taintd/taintd/internal/slot"
 )
 
@@ -18,14 +19,19 @@ type need struct {
 	starts bool
 	// checks are what that census has to ask besides.
 	checks slot.Checks
+	// turn is the place in the budget's order, if it wants or starts.
+	turn slot.Turn
 }
 
 // plus joins the needs of two rules, which share one census. The rule with fewer checks
 // goes first, so a fault's taint never waits at a gate that is for another rule's drain.
 func (n need) plus(other need) need {
-	sum := need{keeps: n.keeps || other.keeps, inUse: n.inUse || other.inUse, wants: n.wants || other.wants, starts: n.starts, checks: n.checks}
+	sum := need{keeps: n.keeps || other.keeps, inUse: n.inUse || other.inUse, wants: n.wants || other.wants, starts: n.starts, checks: n.checks, turn: n.turn}
 	if other.starts && (!n.starts || other.checks.Count() < n.checks.Count()) {
-		sum.starts, sum.checks = true, other.checks
+		sum.starts, sum.checks, sum.turn = true, other.checks, other.turn
+	}
+	if !sum.starts && other.wants && (!n.wants || other.turn.Before(n.turn)) {
+		sum.turn = other.turn
 	}
 	return sum
 }
@@ -48,6 +54,8 @@ type slotQueue struct {
 	answer answer
 	// announces is the taint of which the Node tells the others' censuses, or "".
 	announces string
+	// notYet is why its turn has not come, or zero.
+	notYet outage.Wait
 }
 
 func (q slotQueue) refused() bool { return q.answer == refused || q.answer == failed }
@@ -55,7 +63,7 @@ func (q slotQueue) refused() bool { return q.answer == refused || q.answer == fa
 // behind returns q with the answer of the admission queue, for a rule that waits there.
 func (q slotQueue) behind(e entry) slotQueue {
 	if e.queue != nil {
-		q.answer, q.announces = e.place.answer, e.place.announces
+		q.answer, q.announces, q.notYet = e.place.answer, e.place.announces, e.place.notYet
 	}
 	return q
 }
@@ -147,6 +155,9 @@ func (p *pass) askForSlot(r *ruleView, a admission, b *config.Budget, permit per
 	if b == nil {
 		return q
 	}
+	if q.turn = r.turn(); q.answer == awaited || q.answer == refused {
+		q = p.withTurn(q, b, permit)
+	}
 	due := permit.allows(mayKeep) && !t.placed
 	q.inUse, q.wants = t.hasNode, due && (t.hasNode || permit.allows(mayQueue))
 	if lacksTaint := !t.placed || t.refused; lacksTaint && permit.allows(mayQueue) {
@@ -158,7 +169,7 @@ func (p *pass) askForSlot(r *ruleView, a admission, b *config.Budget, permit per
 	if q.keeps = needed || undecided; !q.starts {
 		return q
 	}
-	q.checks = r.checksFor(a, b.Gated() && !pastTheGates)
+	q.checks = p.checksFor(r, a, b.Gated() && !pastTheGates)
 	if p.mayAnnounce(b, q.checks.Any()) {
 		q.announces = r.TaintString()
 	}

@@ -58,6 +58,7 @@ func (p *pass) decide(r *ruleView, sofar nodeReboot) decision {
 	d = p.byStage(d, sofar)
 	d.record.OutageBegan, d.release = p.followOutage(&d)
 	d.record.SetAside, d.record.Rebooted = p.setsAside(&d), p.hasRebooted(d.Name) && d.record.Taint != ""
+	d.record.FiresIgnored = d.firesIgnored()
 	return d
 }
 

@@ -48,7 +48,7 @@ func (d *decision) isReadyToReboot() bool {
 
 // approachReboot orders the last check, and then the request. It orders nothing if an earlier rule has.
 func (p *pass) approachReboot(d *decision, sofar nodeReboot) (step rebootStep) {
-	if permit := firstDenial(p.couldReboot(), p.window(d.Budget), p.faultHasLasted(d.ruleView), p.attemptsKnown()); !permit.allows(mayStart) {
+	if permit := firstDenial(p.couldReboot(), p.windowFor(d.ruleView), p.faultHasLasted(d.ruleView), p.attemptsKnown()); !permit.allows(mayStart) {
 		return rebootStep{wait: permit.wait, recheck: permit.until}
 	}
 	check, order := p.Reboot.Preflight, *d.drain.order

@@ -54,7 +54,8 @@ func (p *pass) withAnnotations(d draft, wanted []wants, settles settles) draft {
 		}
 	}
 	owned, changes := p.mergeEntries(AnnotationKind, annotations, p.Node.Annotations, p.State.Annotations)
-	if d.state.Annotations, d.state.Settles = owned, settles.kept; len(changes) > 0 {
+	d.state.Settles, d.state.Soaks = settles.kept, settles.soaks
+	if d.state.Annotations = owned; len(changes) > 0 {
 		d.node, d.changes = applied(d.node, changes...), slices.Concat(d.changes, changes)
 	}
 	return d

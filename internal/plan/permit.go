@@ -121,7 +121,7 @@ func (p *pass) permitStart(r *ruleView, b *config.Budget) permit {
 	if b == nil {
 		return allowed
 	}
-	window := p.window(b)
+	window := p.windowFor(r)
 	count := p.View.Counts[b.Pool(p.Node)]
 	switch {
 	case !window.allows(mayStart):
@@ -135,7 +135,15 @@ func (p *pass) permitStart(r *ruleView, b *config.Budget) permit {
 	}
 }
 
-// window is the clause that holds for a start, and again for a reboot. b may be nil.
+// windowFor is the clause that holds for a rule's start, and again for its reboot.
+func (p *pass) windowFor(r *ruleView) permit {
+	if r.isUrgent() {
+		return allowed
+	}
+	return p.window(r.Budget)
+}
+
+// window takes a budget, or nil.
 func (p *pass) window(b *config.Budget) permit {
 	if b == nil {
 		return allowed

@@ -21,8 +21,7 @@ func (p *pass) clearanceOf(r *ruleView) clearance {
 		guard:       (r.reboots || r.Budget != nil && r.Drain) && controlplane.Has(p.Node),
 		beforeDrain: r.Drain && p.Config.GatesDrain(p.Node) && !r.ignoresGates() && !r.losesItsMachine(),
 	}
-	isFault := r.Probe.Fault && !r.life.OnlyRequested()
-	c.afterTaint = c != clearance{} && isFault && !p.stands(*r.Taint)
+	c.afterTaint = c != clearance{} && r.isFault() && !p.stands(*r.Taint)
 	return c
 }
 
@@ -35,14 +34,18 @@ func (r *ruleView) losesItsMachine() bool {
 }
 
 // checksFor are those that a rule with this admission has to pass for its next. gated is true if its budget's gates are among them.
-func (r *ruleView) checksFor(a admission, gated bool) slot.Checks {
+func (p *pass) checksFor(r *ruleView, a admission, gated bool) slot.Checks {
 	toDrain, toReboot := !a.allows(state.ActDrain), !a.allows(state.ActReboot)
-	return slot.Checks{
+	checks := slot.Checks{
 		Gated:       gated,
 		HoldWhile:   gated && len(r.Budget.HoldWhile) > 0 && !r.ignoresGates(),
 		BeforeDrain: r.clearance.beforeDrain && toDrain,
 		Guard:       r.clearance.guard && (toDrain || toReboot),
 	}
+	if r.Budget != nil {
+		checks.Waves, checks.Caps = r.Budget.Checks(p.Node, r.turn())
+	}
+	return checks
 }
 
 // gatedNode is the Node, if the last check before a rule's reboot has to ask gates about it. Otherwise it is nil.

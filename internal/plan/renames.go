@@ -141,10 +141,18 @@ func inherit(c *config.Config, s state.State, node *corev1.Node) state.State {
 	s.Outages, s.Faults = underPresentNames(s, s.Outages), underPresentNames(s, s.Faults)
 	s.Settles = slices.Clone(s.Settles)
 	for i, settle := range s.Settles {
-		s.Settles[i].Rule, s.Settles[i].Well = s.Present(settle.Rule), presentNames(s, settle.Well)
-		s.Settles[i].Rebooted = presentNames(s, settle.Rebooted)
+		s.Settles[i] = renamedSettle(s, settle)
+	}
+	s.Soaks = slices.Clone(s.Soaks)
+	for i, soak := range s.Soaks {
+		s.Soaks[i].Settle = renamedSettle(s, soak.Settle)
 	}
 	return s
+}
+
+func renamedSettle(s state.State, settle state.Settle) state.Settle {
+	settle.Rule, settle.Well, settle.Rebooted = s.Present(settle.Rule), presentNames(s, settle.Well), presentNames(s, settle.Rebooted)
+	return settle
 }
 
 func (m renames) records(renamedFrom map[string]string) map[string]state.Record {

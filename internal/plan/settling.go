@@ -100,7 +100,8 @@ func (p *pass) softTaintOfTheSick(d *decision, rules []decision) []wish {
 
 // settles is where the budgets that settle have the node next.
 type settles struct {
-	kept []state.Settle
+	kept  []state.Settle
+	soaks []state.Soak
 	// waits are by rule.
 	waits map[string]settleWait
 	// watchesDaemons is true while the critical DaemonSets' pods decide whether the node is well.
@@ -112,10 +113,13 @@ type settles struct {
 func (p *pass) settle(rules []decision, next outage.Account) settles {
 	all := settles{waits: map[string]settleWait{}}
 	for _, r := range p.recoveries {
+		r.settle.Worked = r.settle.Worked || r.settle.Rule != "" && anyOf(r.budget, rules, p.hasWorked)
 		s, end := p.nextSettle(r, rules, next)
 		if s.Rule == "" {
+			all = p.withSoak(all, r.budget, r.settle)
 			continue
 		}
+		all = p.withSoak(all, r.budget, state.Settle{})
 		all.kept, all.wake = append(all.kept, s), p.upcoming(all.wake, end)
 		if len(s.Rebooted) > 0 {
 			all.wake = p.upcoming(all.wake, p.ReadySince.Add(daemonsStart))

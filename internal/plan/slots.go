@@ -44,6 +44,9 @@ func (p *pass) planSlots(rules []decision, wanted []wants, next outage.Account) 
 		if n.keeps {
 			w = p.meetNeed(w, b, n, b.Settles(next))
 		}
+		if inUse {
+			w.request.Signs = append(w.request.Signs, b.Signs(p.Node, b.IsOutForWork(next))...)
+		}
 	}
 	for _, q := range p.admissionQueues(rules) {
 		w = p.meetNeed(w, q.queue, q.place.need, false)
@@ -85,6 +88,7 @@ func (p *pass) meetNeed(w slotWork, b *config.Budget, n need, settles bool) slot
 			return w
 		}
 	}
+	w.request.Waits = append(w.request.Waits, p.orderPools(b, n)...)
 	for _, tier := range b.Tiers() {
 		switch slots := p.usableIn(b, tier); {
 		case tier.Overall && !n.inUse && !p.passed(b):
@@ -125,7 +129,13 @@ func (p *pass) claim(r slot.Work, tier slot.Budget, n need) slot.Work {
 		claims = p.View.Listed
 	}
 	if claims {
-		r.Claims = append(r.Claims, slot.Claim{Budget: tier, Overflow: n.inUse})
+		claim := slot.Claim{Budget: tier, Overflow: n.inUse}
+		if !n.inUse {
+			claim.Turn = n.turn
+		}
+		if r.Claims = append(r.Claims, claim); claim.Turn.Urgent {
+			r.Urgent = append(r.Urgent, tier.Name)
+		}
 	}
 	return r
 }
@@ -138,7 +148,7 @@ func (p *pass) census(b *config.Budget, n need) []slot.Census {
 	if looksFirst := n.checks.Any(); looksFirst && p.passed(b) && !b.Starts(p.account) {
 		return nil
 	}
-	census := slot.Census{Budget: b.Budget, Checks: n.checks}
+	census := slot.Census{Budget: b.Budget, Checks: n.checks, Turn: n.turn}
 	if n.checks.Guard {
 		census.Guard = p.guard()
 	}

@@ -24,7 +24,7 @@ func (p *pass) nextState(rules []decision, removed []wants, reboot nodeReboot, d
 	}
 	for _, b := range p.Config.Budgets {
 		if b.Settles(takes) || slices.ContainsFunc(b.Rules, func(name string) bool { return next.Rules[name].Active() }) {
-			next.Budgets = append(next.Budgets, b.Terms())
+			next.Budgets = append(next.Budgets, b.Terms(p.Now))
 		}
 	}
 	return next
@@ -43,7 +43,7 @@ func (p *pass) store(plan Plan, next state.State) Plan {
 }
 
 func (p *pass) abilities() state.Abilities {
-	can := state.Abilities{Rebooter: p.State.Can.Rebooter}
+	can, ranks := state.Abilities{Rebooter: p.State.Can.Rebooter}, map[string]state.Rank{}
 	if p.Reboot.Known {
 		can.Rebooter = p.Reboot.Missing == ""
 	}
@@ -61,6 +61,10 @@ func (p *pass) abilities() state.Abilities {
 		}
 		if r.Holds() {
 			can.Holding = append(can.Holding, r.Name)
+		}
+		if b := r.Written().Budget; b != nil && len(b.Waves) > 0 && Selects(r, p.Node) {
+			ranks[r.Name] = state.Rank{Wave: b.WaveOf(p.Node).Name, Place: b.Rank(p.Node)}
+			can.Ranks = ranks
 		}
 		if r.Cordon {
 			can.Cordoning = append(can.Cordoning, r.Name)

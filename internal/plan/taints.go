@@ -43,6 +43,9 @@ type ownTaint struct {
 func (p *pass) placeTaint(d *decision, configured []corev1.Taint) ownTaint {
 	former := p.formerTaints(d.ruleView, configured)
 	t := ownTaint{standing: p.isOnNode(d.ruleView), placed: p.stands(*d.Taint)}
+	if p.awaitsItsTurn(d.ruleView) && d.admission.incomplete() {
+		t.standing, t.placed = false, false
+	}
 	t.refused = !t.standing && p.refuses(taintPart(*d.Taint))
 	if !t.placed && p.mayPlace(d, len(former) > 0) {
 		t.placed, t.stale = p.fresh(d.ruleView)

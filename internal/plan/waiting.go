@@ -63,12 +63,14 @@ func (p *pass) admissionWait(d *decision, permit permit) outage.Wait {
 		return p.Before[d.Name].Wait // the answer is on its way
 	case !permit.allows(mayStart) && permit.obstacle != frozen:
 		return permit.wait
+	case d.slot.notYet.Reason != "":
+		return d.slot.notYet
 	case d.slot.answer == failed:
 		return outage.ClaimFailed.Because(p.SlotError)
 	case d.Budget == nil:
 		return outage.Wait{}
 	default:
-		return outage.BudgetExhausted.Because(fmt.Sprintf("budget %q has no free slot", d.Budget.Name))
+		return d.Budget.NoFreeSlot()
 	}
 }
 

@@ -22,6 +22,7 @@ type Census struct {
 	// StartID is the state's while the Node is starting, and else "".
 	StartID string
 	Checks  Checks
+	Turn    Turn
 	// Guard is set if the Checks have it.
 	Guard *controlplane.Guard
 	// answer is added by the Keeper, if the Checks have gates to ask.
@@ -34,7 +35,7 @@ type Count struct {
 	// Checks are those of the Census.
 	Checks Checks
 	Free   bool
-	// Surplus means that the pool would be full without this node's Lease.
+	// Surplus means that the pool would be full without this node's Lease, or that its turn has not come.
 	// Otherwise that Lease stands in for one that is missing.
 	Surplus bool
 	// At is from just after the gates were asked.
@@ -69,6 +70,11 @@ func (s Syncer) census(ctx context.Context, node *corev1.Node, c Census, v *View
 		}
 		if count.Why != "" {
 			count.Free, count.Gate, v.waits[pool] = false, outage.ControlPlaneBusy, RetryAfter(0)
+		}
+	}
+	if delete(v.Turns, pool); count.Free {
+		if err := s.countOrder(ctx, node, c, &count, v); err != nil {
+			return err
 		}
 	}
 	if count.Gate != "" {

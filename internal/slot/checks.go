@@ -8,9 +8,13 @@ type Checks struct {
 	BeforeDrain bool
 	// Guard is for a control-plane node that must have room there too.
 	Guard bool
+	// Waves is for planned work that has earlier ones to wait for, and Caps for maxGroups and its own wave's maxNodes.
+	Waves, Caps bool
 }
 
-func (c Checks) list() []bool { return []bool{c.Gated, c.HoldWhile, c.BeforeDrain, c.Guard} }
+func (c Checks) list() []bool {
+	return []bool{c.Gated, c.HoldWhile, c.BeforeDrain, c.Guard, c.Waves, c.Caps}
+}
 
 // Any reports whether there is one.
 func (c Checks) Any() bool { return c != Checks{} }

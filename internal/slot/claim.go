@@ -9,6 +9,8 @@ import (
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/taintd/taintd/internal/outage"
 )
 
 // Claim asks for a slot.
@@ -17,6 +19,7 @@ type Claim struct {
 	// Overflow is for a taint that already stands, and must count whether or
 	// not there is room.
 	Overflow bool
+	Turn     Turn
 }
 
 // poolLeases is a pool as one list shows it.
@@ -62,37 +65,33 @@ func split(leases []coordinationv1.Lease) (found poolLeases) {
 // the pool. A collision within the pool is progress for some other node.
 const maxCollisions = 16
 
+// claim asks first whatever has refused it last, so that a waiter makes one call in each round.
 func (s Syncer) claim(ctx context.Context, node *corev1.Node, c Claim, v *View) error {
 	pool := c.Budget.Pool(node)
-	_, waited := v.Full[pool]
-	for collisions := 0; ; collisions++ {
-		found, err := s.readPool(ctx, pool)
-		if err != nil {
+	_, wasFull := v.Full[pool]
+	before, wasPostponed := v.Turns[pool]
+	waves, caps := c.Budget.Checks(node, c.Turn)
+	if waves {
+		if waits, err := mustWait(ctx, node, c, v, s.awaitWaves); waits {
 			return err
 		}
-		if mine := own(found.slots, node); len(mine) > 0 {
-			v.take(pool, mine)
-			return nil
+	}
+	if caps && before.Reason == outage.BudgetExhausted {
+		if waits, err := mustWait(ctx, node, c, v, s.awaitCaps); waits {
+			return err
 		}
-		rivals := len(found.waiters) > len(own(found.waiters, node))
-		// Where a count is dear, the holder of the waiter Lease makes it for all who wait.
-		limit := recordedLimit(found.slots)
-		if staysFull := rivals && limit > 0 && len(found.slots) >= limit; !staysFull || !c.Budget.readsNodes() {
-			if limit, err = s.limit(ctx, node, c.Budget, v); err != nil {
+		caps = false
+	}
+	delete(v.Turns, pool)
+	for collisions := 0; ; collisions++ {
+		found, limit, hasRoom, err := s.findRoom(ctx, node, c, wasFull || wasPostponed, v)
+		if !hasRoom {
+			return err
+		}
+		if caps {
+			if waits, err := mustWait(ctx, node, c, v, s.awaitCaps); waits {
 				return err
 			}
-		}
-		room := limit - len(found.slots)
-		switch {
-		case c.Overflow:
-		case room <= 0:
-			v.refuse(pool, limit, found.retryAfter(c.Budget, limit, s.Now()))
-			return s.createWaiterLease(ctx, node, c.Budget, found, v)
-		case room == 1 && rivals && !waited:
-			// A newcomer leaves the last slot for as long as every waiter needs
-			// to ask once more. So a dead waiter's Lease blocks nobody.
-			v.refuse(pool, limit, 2*found.retryAfter(c.Budget, limit, s.Now()))
-			return nil
 		}
 		created, err := s.Store.CreateLease(ctx, s.lease(node, c, found.slots, limit))
 		if err == nil {
@@ -104,6 +103,39 @@ func (s Syncer) claim(ctx context.Context, node *corev1.Node, c Claim, v *View) 
 	}
 }
 
+// findRoom reports whether the node may create a slot. Otherwise the View says that it has one, or has to wait.
+func (s Syncer) findRoom(ctx context.Context, node *corev1.Node, c Claim, hasWaited bool, v *View) (found poolLeases, limit int, hasRoom bool, err error) {
+	pool := c.Budget.Pool(node)
+	if found, err = s.readPool(ctx, pool); err != nil {
+		return found, 0, false, err
+	}
+	if mine := own(found.slots, node); len(mine) > 0 {
+		v.take(pool, mine)
+		return found, 0, false, nil
+	}
+	rivals := len(found.waiters) > len(own(found.waiters, node))
+	// Where a count is dear, the holder of the waiter Lease makes it for all who wait.
+	limit = recordedLimit(found.slots)
+	if staysFull := rivals && limit > 0 && len(found.slots) >= limit; !staysFull || !c.Budget.readsNodes() {
+		if limit, err = s.limit(ctx, node, c.Budget, v); err != nil {
+			return found, 0, false, err
+		}
+	}
+	isNewcomer := rivals && !hasWaited && !c.Turn.Urgent
+	switch room, again := limit-len(found.slots), found.retryAfter(c.Budget, limit, s.Now()); {
+	case c.Overflow:
+	case room <= 0:
+		v.refuse(pool, limit, again)
+		delete(v.yielded, pool)
+		return found, limit, false, s.showWaiting(ctx, node, c, found, v)
+	case v.yieldsToUrgent(node, c, pool, found) || room == 1 && isNewcomer:
+		// It leaves the slot for as long as every waiter needs to ask once more. So a dead waiter's Lease blocks nobody.
+		v.refuse(pool, limit, 2*again)
+		return found, limit, false, nil
+	}
+	return found, limit, true, nil
+}
+
 func (s Syncer) lease(node *corev1.Node, c Claim, taken []coordinationv1.Lease, limit int) *coordinationv1.Lease {
 	pool := c.Budget.Pool(node)
 	if !c.Overflow {
@@ -112,23 +144,6 @@ func (s Syncer) lease(node *corev1.Node, c Claim, taken []coordinationv1.Lease, 
 	lease := c.Budget.Lease(node, pool.name("over-"+string(node.UID)), limit)
 	lease.Labels[OverflowLabel] = "true"
 	return lease
-}
-
-// createWaiterLease tells newcomers that somebody waits. One waiter Lease speaks for all waiters.
-func (s Syncer) createWaiterLease(ctx context.Context, node *corev1.Node, b Budget, found poolLeases, v *View) error {
-	pool := b.Pool(node)
-	v.WaiterLeases = append(without(v.WaiterLeases, pool), own(found.waiters, node)...)
-	if len(found.waiters) > 0 {
-		return nil
-	}
-	created, err := s.Store.CreateLease(ctx, b.waiterLease(node))
-	if err == nil {
-		v.WaiterLeases = append(v.WaiterLeases, slotOf(created, node))
-	}
-	if apierrors.IsAlreadyExists(err) {
-		return nil
-	}
-	return err
 }
 
 // pick chooses among only as many of the lowest free numbers as there is room

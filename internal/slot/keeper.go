@@ -34,6 +34,8 @@ type Keeper struct {
 	retry retry.Backoff
 	// askAt is when each pool that said no is asked again.
 	askAt map[Pool]time.Time
+	// urgent is true if the last Work had such a claim.
+	urgent bool
 	// asking are the questions that the gates have yet to answer, and answers those that no census has used.
 	asking  []question
 	answers map[question]GateAnswer
@@ -54,7 +56,7 @@ func NewKeeper(store Store, gates Gates, budgeted bool, random *rand.Rand, now f
 func (k *Keeper) Clone() *Keeper {
 	clone := *k
 	clone.askAt, clone.answers = maps.Clone(k.askAt), maps.Clone(k.answers)
-	clone.view.Full, clone.view.Counts = maps.Clone(k.view.Full), maps.Clone(k.view.Counts)
+	clone.view.Full, clone.view.Turns, clone.view.Counts = maps.Clone(k.view.Full), maps.Clone(k.view.Turns), maps.Clone(k.view.Counts)
 	return &clone
 }
 
@@ -108,6 +110,11 @@ func (k *Keeper) Start(r Work, now time.Time) (job *Job, wake time.Time) {
 		k.touched = now
 	}
 	k.forgetRefusals(r)
+	// A waiter that has just become urgent says so at once.
+	if len(r.Urgent) > 0 && !k.urgent {
+		clear(k.askAt)
+	}
+	k.urgent = len(r.Urgent) > 0
 	r, askAt := k.withoutEarlyRetries(r, now)
 	r, repairAt := k.withRepair(k.withAnswers(r), now)
 	wake = retry.Sooner(askAt, repairAt)
@@ -131,6 +138,10 @@ func (k *Keeper) forgetRefusals(r Work) {
 	maps.DeleteFunc(k.view.Full, func(pool Pool, _ int) bool {
 		return !slices.ContainsFunc(r.Claims, func(c Claim) bool { return c.Budget.Pool(r.Node) == pool })
 	})
+	maps.DeleteFunc(k.view.Turns, func(pool Pool, n NotYet) bool {
+		claims := slices.ContainsFunc(r.Claims, func(c Claim) bool { return c.Budget.Pool(r.Node) == pool && n.Answers(c.Turn) })
+		return !claims && !slices.ContainsFunc(r.Censuses, func(c Census) bool { return c.Budget.Pool(r.Node) == pool && n.Answers(c.Turn) })
+	})
 	maps.DeleteFunc(k.view.Counts, func(pool Pool, count Count) bool {
 		if count.Free {
 			return len(without(k.view.Slots, pool)) == len(k.view.Slots) // it was for a slot that has gone
@@ -151,7 +162,8 @@ func (k *Keeper) withoutEarlyRetries(r Work, now time.Time) (_ Work, wake time.T
 	r.Claims = slices.DeleteFunc(slices.Clone(r.Claims), func(c Claim) bool {
 		pool := c.Budget.Pool(r.Node)
 		_, full := k.view.Full[pool]
-		return full && !c.Overflow && early(pool)
+		_, postponed := k.view.Turns[pool]
+		return (full || postponed) && !c.Overflow && early(pool)
 	})
 	r.Censuses = slices.DeleteFunc(slices.Clone(r.Censuses), func(c Census) bool {
 		pool := c.Budget.Pool(r.Node)

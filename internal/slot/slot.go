@@ -51,6 +51,11 @@ type Budget struct {
 	Overall bool
 	// CountUnavailable makes the group's Nodes that are out of service for any reason count.
 	CountUnavailable bool
+	// Waves put planned work in order. MaxGroups is how many groups may have nodes out for that, or zero for all.
+	Waves     []Wave
+	MaxGroups int
+	// Faults are the rules whose firing is no planned work, and Trials those in a dry run.
+	Faults, Trials []string
 	// Rules name the budget, and Taints are those of theirs that it caps.
 	Rules  []string
 	Taints []corev1.Taint
@@ -100,8 +105,10 @@ func (b Budget) peers(node *corev1.Node) string {
 type Pool struct{ Budget, Group string }
 
 // Pool returns the pool that a node draws from.
-func (b Budget) Pool(node *corev1.Node) Pool {
-	sum := sha256.Sum256([]byte(b.Group(node) + b.queue.suffix()))
+func (b Budget) Pool(node *corev1.Node) Pool { return b.poolFor(b.Group(node) + b.queue.suffix()) }
+
+func (b Budget) poolFor(words string) Pool {
+	sum := sha256.Sum256([]byte(words))
 	return Pool{Budget: b.Name, Group: hex.EncodeToString(sum[:8])}
 }
 
@@ -144,13 +151,4 @@ func (b Budget) Lease(node *corev1.Node, name string, limit int) *coordinationv1
 		},
 		Spec: coordinationv1.LeaseSpec{HolderIdentity: new(node.Name)},
 	}
-}
-
-func (b Budget) waiterLease(node *corev1.Node) *coordinationv1.Lease {
-	lease := b.Lease(node, b.Pool(node).name("waiting"), 0)
-	lease.Labels[WaitingLabel] = b.Name
-	delete(lease.Labels, BudgetLabel)
-	delete(lease.Labels, AdmissionLabel)
-	delete(lease.Annotations, LimitAnnotation)
-	return lease
 }

@@ -22,6 +22,7 @@ type Store interface {
 	// DeleteLease succeeds if no Lease with that UID is left.
 	DeleteLease(ctx context.Context, name string, uid types.UID) error
 	CountNodes(ctx context.Context) (int, error)
+	GetNode(ctx context.Context, name string) (*corev1.Node, error)
 	controlplane.Store
 }
 
@@ -31,23 +32,29 @@ type View struct {
 	// may lack some.
 	Listed bool
 	Slots  []Slot
-	// WaiterLeases are the Leases by which this node says that it waits.
+	// WaiterLeases are the Leases by which this node tells the other waiters something.
 	WaiterLeases []Slot
 	// Gone are released Leases that no longer exist.
 	Gone []types.UID
 	// Full holds the limit of each pool that refused the last claim.
 	Full map[Pool]int
+	// Turns has the pools in which the node's turn had not come when it last asked.
+	Turns map[Pool]NotYet
 	// Counts are the last censuses' answers.
 	Counts map[Pool]Count
 
 	// waits is how long each pool that said no in the last Sync is left alone.
-	waits map[Pool]time.Duration
-	sizes map[Pool]groupSize
+	waits  map[Pool]time.Duration
+	sizes  map[Pool]groupSize
+	sights map[Pool]sight
+	// yielded has the pools in which it has left room to an urgent node, since they were last full.
+	yielded map[Pool]bool
 }
 
 func (v *View) take(pool Pool, mine []Slot) {
 	v.Slots = append(without(v.Slots, pool), mine...)
 	delete(v.Full, pool)
+	clear(v.yielded)
 }
 
 func (v *View) refuse(pool Pool, limit int, wait time.Duration) {
@@ -70,19 +77,17 @@ type Work struct {
 	List     bool
 	Claims   []Claim
 	Censuses []Census
-	// Waits are the pools in which the node may keep a waiter Lease. No taint relies on
-	// one, so it needs no release.
+	// Waits are the pools in which the node may keep a waiter Lease, and Signs those in which it has to show one.
 	Waits []Pool
+	Signs []Sign
+	// Urgent are the budgets for which it has such a claim, whether or not that is due now.
+	Urgent []string
 }
 
 // Empty reports whether Sync would make no call.
 func (r Work) Empty(v View) bool {
 	pending := slices.ContainsFunc(r.Released, func(uid types.UID) bool { return !slices.Contains(v.Gone, uid) })
-	return v.Listed && !r.List && len(r.Claims)+len(r.Censuses)+len(r.obsoleteWaiterLeases(v)) == 0 && !pending
-}
-
-func (r Work) obsoleteWaiterLeases(v View) []Slot {
-	return slices.DeleteFunc(slices.Clone(v.WaiterLeases), func(s Slot) bool { return slices.Contains(r.Waits, s.Pool) })
+	return v.Listed && !r.List && len(r.Claims)+len(r.Censuses)+len(r.obsoleteWaiterLeases(v))+len(r.missingSigns(v)) == 0 && !pending
 }
 
 // RetryAfter is the mean wait of a waiting node. It grows with the budget, so the
@@ -101,16 +106,20 @@ type Syncer struct {
 
 // Sync carries out a request, and returns the new view even on an error.
 func (s Syncer) Sync(ctx context.Context, r Work, v View) (View, error) {
-	before := v
-	v.Slots, v.Full, v.Counts, v.waits = slices.Clone(v.Slots), map[Pool]int{}, map[Pool]Count{}, map[Pool]time.Duration{}
-	maps.Copy(v.Full, before.Full)
-	maps.Copy(v.Counts, before.Counts)
-	v.sizes = map[Pool]groupSize{}
-	maps.Copy(v.sizes, before.sizes)
+	v.Slots, v.waits = slices.Clone(v.Slots), map[Pool]time.Duration{}
+	v.Full, v.Turns, v.Counts = writable(v.Full), writable(v.Turns), writable(v.Counts)
+	v.sizes, v.sights, v.yielded = writable(v.sizes), writable(v.sights), writable(v.yielded)
 	v.Gone = slices.DeleteFunc(slices.Clone(v.Gone), func(uid types.UID) bool { return !slices.Contains(r.Released, uid) })
 	err := s.sync(ctx, r, &v)
 	v.Listed = err == nil
 	return v, err
+}
+
+// writable returns a copy that is never nil.
+func writable[V int | bool | NotYet | Count | groupSize | sight](byPool map[Pool]V) map[Pool]V {
+	clone := make(map[Pool]V, len(byPool))
+	maps.Copy(clone, byPool)
+	return clone
 }
 
 func (s Syncer) sync(ctx context.Context, r Work, v *View) error {
@@ -133,11 +142,8 @@ func (s Syncer) sync(ctx context.Context, r Work, v *View) error {
 		}
 	}
 	v.Gone = r.Released
-	for _, waiter := range r.obsoleteWaiterLeases(*v) {
-		if err := s.Store.DeleteLease(ctx, waiter.Name, waiter.UID); err != nil {
-			return fmt.Errorf("ending the wait for budget %q: %w", waiter.Budget, err)
-		}
-		v.WaiterLeases = without(v.WaiterLeases, waiter.Pool)
+	if err := s.keepWaiterLeases(ctx, r, v); err != nil {
+		return err
 	}
 	for _, c := range r.Claims {
 		if err := s.claim(ctx, r.Node, c, v); err != nil {

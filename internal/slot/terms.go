@@ -9,6 +9,10 @@ import (
 // Terms is the budget as a Node records it.
 func (b Budget) Terms() state.Terms {
 	t := state.Terms{Name: b.Name, Rules: b.Rules, Limit: state.Limit{Count: b.Count, Percent: b.Percent}, Per: b.Per}
+	t.MaxGroups, t.Faults, t.Trials = b.MaxGroups, b.Faults, b.Trials
+	for _, w := range b.Waves {
+		t.Waves = append(t.Waves, state.Wave{Name: w.Name, Selector: w.Selector.String(), MaxNodes: w.MaxNodes, Soak: w.Soak})
+	}
 	for _, selector := range b.Selectors {
 		t.Selectors = append(t.Selectors, selector.String())
 	}
@@ -18,9 +22,13 @@ func (b Budget) Terms() state.Terms {
 	return t
 }
 
-// BudgetOf returns as much of a budget as tells its pools and their limits.
+// BudgetOf returns as much of a budget as tells its pools, their limits and its order.
 func BudgetOf(t state.Terms) Budget {
 	b := Budget{Name: t.Name, Rules: t.Rules, Count: t.Count, Percent: t.Percent, Per: t.Per}
+	b.MaxGroups, b.Faults, b.Trials = t.MaxGroups, t.Faults, t.Trials
+	for _, w := range t.Waves {
+		b.Waves = append(b.Waves, Wave{Name: w.Name, Selector: parseSelector(w.Selector), MaxNodes: w.MaxNodes, Soak: w.Soak})
+	}
 	for _, selector := range t.Selectors {
 		b.Selectors = append(b.Selectors, parseSelector(selector))
 	}

@@ -29,6 +29,8 @@ type Request struct {
 	Reboot *Boot `json:"reboot,omitempty"`
 	// IgnoreGates passes protect and holdWhile.
 	IgnoreGates bool `json:"ignoreGates,omitempty"`
+	// Urgent passes windows, blackouts and the order of waves.
+	Urgent bool `json:"urgent,omitempty"`
 	// Drains and Budgeted are the terms on which it was made: what its rule did then.
 	Drains   bool `json:"drains,omitempty"`
 	Budgeted bool `json:"budgeted,omitempty"`
@@ -36,10 +38,16 @@ type Request struct {
 
 // String reads on from "requested".
 func (r Request) String() string {
-	if r.IgnoreGates {
+	switch {
+	case r.Urgent && r.IgnoreGates:
+		return "with --urgent and --ignore-gates " + r.Note.String()
+	case r.Urgent:
+		return "with --urgent " + r.Note.String()
+	case r.IgnoreGates:
 		return "with --ignore-gates " + r.Note.String()
+	default:
+		return r.Note.String()
 	}
-	return r.Note.String()
 }
 
 // Digest tells one request from the next.

@@ -16,26 +16,11 @@ type Abilities struct {
 	Cordoning []string `json:"cordoning,omitempty"`
 	DryRun    []string `json:"dryRun,omitempty"`
 	Holding   []string `json:"holding,omitempty"`
+	// Ranks has the Node's wave under each rule whose budget has waves.
+	Ranks map[string]Rank `json:"ranks,omitempty"`
 	// Rebooter is true while one answers. HadRebooter is true instead once none does, since the node may still have Leases from its reboots.
 	Rebooter    bool `json:"rebooter,omitempty"`
 	HadRebooter bool `json:"hadRebooter,omitempty"`
-}
-
-// Terms are a budget's settings, as the Node's agent has them. They let a command tell its present limit.
-type Terms struct {
-	Name  string   `json:"name"`
-	Rules []string `json:"rules"`
-	Limit
-	// Selectors are those of the Rules. There is none if one of them selects every node.
-	Selectors []string `json:"selectors,omitempty"`
-	Per       string   `json:"per,omitempty"`
-	Total     *Limit   `json:"total,omitempty"`
-}
-
-// Limit is Count, unless Percent is not zero.
-type Limit struct {
-	Count   int     `json:"count,omitempty"`
-	Percent float64 `json:"percent,omitempty"`
 }
 
 // Drain is what must outlive the process about a rule's drain.
@@ -124,10 +109,20 @@ type Settle struct {
 	Drained bool `json:"drained,omitempty"`
 	// Rebooted are the rules that had the node through a reboot, until it is first well. Their taints stay.
 	Rebooted []string `json:"rebooted,omitempty"`
+	// Worked is true once planned work has rebooted the node, or has come to its end without needing to.
+	Worked bool `json:"worked,omitempty"`
 	// Owed is true once the node has rebooted or been given back. From then on only settling frees the slot.
 	Owed bool `json:"owed,omitempty"`
 	// Since is when the taint went, or zero while it stands.
 	Since time.Time `json:"since,omitzero"`
+}
+
+// Soak is a node's last planned work under a budget with waves. Its Since is when the node settled.
+type Soak struct {
+	Settle
+	// Lasts is true until the wave's soak has passed, and the node is well. Sick is why it is not, or "".
+	Lasts bool   `json:"lasts,omitempty"`
+	Sick  string `json:"sick,omitempty"`
 }
 
 // Taints returns Taint as a list of one, or none.

@@ -74,6 +74,7 @@ type State struct {
 	// Attempts are the latest reboots that nobody requested, oldest first.
 	Attempts []Attempt `json:"attempts,omitempty"`
 	Settles  []Settle  `json:"settles,omitempty"`
+	Soaks    []Soak    `json:"soaks,omitempty"`
 	Daemons  Daemons   `json:"daemons,omitzero"`
 
 	// Budgets are the budgets that the Node uses or waits for.
@@ -129,6 +130,8 @@ type Record struct {
 	Probe string `json:"probe,omitempty"`
 	// Requested is true while the rule is active only by a request.
 	Requested bool `json:"requested,omitempty"`
+	// FiresIgnored is true while planned work under waves would want the node, and a person ignores the rule.
+	FiresIgnored bool `json:"firesIgnored,omitempty"`
 	// Cleared is true while the rule keeps a node that is not well, though its cause has gone.
 	Cleared bool `json:"cleared,omitempty"`
 	// Request is the digest of the request for it, while it is active.
@@ -156,7 +159,11 @@ func (r Record) Active() bool { return !r.Since.IsZero() }
 func (r Record) AwaitsRepair() bool { return r.Retired || r.Verify.Failed != "" }
 
 // Remembers reports whether the record has anything that must be stored.
-func (r Record) Remembers() bool { return r.Active() || len(r.Facts) > 0 || !r.OutageBegan.IsZero() }
+func (r Record) Remembers() bool {
+	return r.Active() || r.FiresIgnored || r.hasAPast()
+}
+
+func (r Record) hasAPast() bool { return len(r.Facts) > 0 || !r.OutageBegan.IsZero() }
 
 // Granted returns Taint as a list of one, or none.
 func (r Record) Granted() []corev1.Taint { return parsed(r.Taint) }

@@ -40,6 +40,8 @@ budgets:
     maxNodes:
     per:
     maxTotal:
+    maxGroups:
+    waves: {name, nodeSelector, maxNodes, soak}
     countUnavailable:
     settle:
     windows: {days, weeks, from, to, timeZone}
