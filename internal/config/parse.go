@@ -23,7 +23,7 @@ var (
 	taintKeys = []string{"key", "value", "effect"}
 	ruleKeys  = append([]string{
 		"name", "taint", "label", "annotations", "severity", "for", "clearAfter", "interval",
-		"nodeSelector", "budget", "evictAfter", "drain", "cordon", "reboot", "verify", "dryRun",
+		"nodeSelector", "budget", "evictAfter", "drain", "cordon", "reboot", "verify", "planned", "dryRun",
 	}, probeNames()...)
 )
 
@@ -116,7 +116,7 @@ func (f field) unreserved(key string) {
 }
 
 func (c *Config) parseRule(o object) Rule {
-	probe := parseProbe(o)
+	probe := parseProbe(o).planned(o.get("planned"))
 	r := Rule{
 		Probe:    probe,
 		Policy:   rule.Policy{For: o.get("for").duration(0), ClearAfter: o.get("clearAfter").duration(0)},
@@ -146,6 +146,20 @@ func (c *Config) parseRule(o object) Rule {
 	r.Annotations = o.get("annotations").annotations()
 	r.parseActions(o)
 	return r
+}
+
+// planned overrides what a probe's kind implies.
+func (p Probe) planned(f field) Probe {
+	switch {
+	case !f.present():
+	case !f.boolean():
+		p.Fault, p.Manual = true, false
+	case p.Retire != nil:
+		f.fail("a retirement is no planned work; remove this field")
+	case p.Fault:
+		p.Fault, p.Sweeping = false, true
+	}
+	return p
 }
 
 func (f field) taint() *corev1.Taint {

@@ -166,3 +166,19 @@ func TestAWavesMaxNodesCountsFaultsAndHoldsForUrgentWork(t *testing.T) {
 		{Do: "90 minutes pass", Want: "n3: " + goes},
 	})
 }
+
+func TestPlannedOverridesWhatAProbeImplies(t *testing.T) {
+	const rules = `budgets: {b: {maxNodes: 1, waves: [{name: canary, nodeSelector: pool=none}]}}
+rules:
+- {name: left, file: {path: /f}, planned: false, taint: l=y:NoSchedule, budget: b}
+- {name: firmware, condition: {type: OldFirmware}, planned: true, taint: f=y:NoSchedule, drain: {giveUpAfter: 1h}, reboot: true, budget: b}
+- {name: xid, gpu: {}, taint: x=y:NoSchedule, drain: true, reboot: true}`
+	const left = "left tainted/firing, "
+	model.Play(t, model.Setup{Rules: rules}, model.Timeline{
+		{Do: "firmware fires", Want: "firmware waiting/EarlierWave"},
+		{Do: "firmware passes", Want: ""},
+		{Do: "left fires", Want: left + "tainted"},
+		// That file sets no node aside.
+		{Do: "xid fires", Want: left + "xid rebooting/Rebooting" + out + ", going down"},
+	})
+}

@@ -18,6 +18,7 @@ rules:
   budget:
   evictAfter:
   cordon:
+  planned:
   dryRun:
   drain: {waitFor, honorDoNotDisrupt, deleteUnmanaged, ignoreTerminatingAfter, giveUpAfter, delay, waitAtMost}
   reboot: {maxAttempts, within}
