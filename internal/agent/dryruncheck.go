@@ -138,7 +138,7 @@ func (c dryRunCheck) drain(ctx context.Context) error {
 	switch {
 	case slices.ContainsFunc(c.config.Rules, func(r config.Rule) bool { return r.Drain }):
 		return drain.DryRunCheck(ctx, c.serverDryRun, c.node)
-	case slices.ContainsFunc(c.config.Rules, func(r config.Rule) bool { return r.Verify != nil }):
+	case slices.ContainsFunc(c.config.Rules, func(r config.Rule) bool { return len(r.AllPods()) > 0 }):
 		return drain.MayFollowPods(ctx, c.serverDryRun, c.node)
 	default:
 		return nil

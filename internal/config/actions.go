@@ -15,6 +15,8 @@ var (
 	rebootKeys = []string{"maxAttempts", "within"}
 )
 
+const needsTaint = "needs a taint; add one to the rule, or remove this field"
+
 // Reboot limits how often a rule reboots its node.
 type Reboot struct {
 	MaxAttempts int
@@ -75,7 +77,7 @@ func (r *Rule) parseActions(rule object) {
 			reboot.get("within").fail("is 0s, so no attempt would count; use a time such as 24h")
 		}
 	}
-	r.Verify = rule.get("verify").verify()
+	r.parseUserPods(rule)
 	r.checkActions(rule)
 	if r.GiveUpAfter > 0 && (r.Reboot == nil || r.Probe.Fault) {
 		drain.get("giveUpAfter").fail("would give a node back that is broken, or that a person has set aside; " +
@@ -84,9 +86,9 @@ func (r *Rule) parseActions(rule object) {
 }
 
 func (r *Rule) checkActions(o object) {
-	for i, set := range []bool{r.Budget != nil, r.EvictAfter != nil, r.Drain, r.Cordon && !r.Drain, r.Annotations != nil, r.Verify != nil} {
+	for i, set := range []bool{r.Budget != nil, r.EvictAfter != nil, r.Drain, r.Cordon && !r.Drain, r.Annotations != nil} {
 		if set && !o.get("taint").present() {
-			o.get([]string{"budget", "evictAfter", "drain", "cordon", "annotations", "verify"}[i]).fail("needs a taint; add one to the rule, or remove this field")
+			o.get([]string{"budget", "evictAfter", "drain", "cordon", "annotations"}[i]).fail(needsTaint)
 		}
 	}
 	if r.Reboot != nil && !r.Drain {

@@ -71,8 +71,7 @@ type Rule struct {
 	// Reboot is nil for a rule that reboots only on request.
 	Reboot *Reboot
 
-	// Verify is nil for a rule that gives a node back untested.
-	Verify *Verify
+	UserPods
 	// DryRun is nil for a rule that acts. Otherwise it is the rule as written, and this one only reports.
 	DryRun *Rule
 }

@@ -46,9 +46,9 @@ func (c *Config) crossCheck(sources []object) {
 		if r.Probe.Retire != nil {
 			c.checkRetire(r, o)
 		}
-		if r.Verify != nil {
-			c.checkVerify(r, o)
-			labels[r.Verify.Label.Key] = cmp.Or(labels[r.Verify.Label.Key], r)
+		for _, pod := range r.AllPods() {
+			c.checkUserPod(pod, o)
+			labels[pod.Label.Key] = cmp.Or(labels[pod.Label.Key], r)
 		}
 		if r.Probe.warning != "" && r.Taint != nil {
 			c.Warnings = append(c.Warnings, text.Printable(o.where()+": "+r.Probe.warning))

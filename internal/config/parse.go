@@ -21,10 +21,10 @@ import (
 var (
 	topKeys   = []string{"apiVersion", "kind", "dryRun", "startupTaint", "controlPlane", "protect", "budgets", "rules"}
 	taintKeys = []string{"key", "value", "effect"}
-	ruleKeys  = append([]string{
+	ruleKeys  = slices.Concat([]string{
 		"name", "taint", "label", "annotations", "severity", "for", "clearAfter", "interval",
-		"nodeSelector", "budget", "evictAfter", "drain", "cordon", "reboot", "verify", "planned", "dryRun",
-	}, probeNames()...)
+		"nodeSelector", "budget", "evictAfter", "drain", "cordon", "reboot", "planned", "dryRun",
+	}, userPodFields, probeNames())
 )
 
 const minInterval = 10 * time.Millisecond

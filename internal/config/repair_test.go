@@ -24,7 +24,7 @@ func TestWhatTheRepairLoopRefuses(t *testing.T) {
 		"{name: xid, kernelLog: {}, verify: {" + whole + "}}":                                             `verify: needs a taint`,
 		xid + ", label: burn=on, verify: {" + whole + "}}":                                                `has burn as its label`,
 		xid + `, nodeSelector: "!burn", verify: {` + whole + "}}":                                         `could then switch itself on and off`,
-		verify(whole) + ", {name: b, gpu: {}, taint: b:NoSchedule, verify: {" + whole + ", timeout: 1h}}": `verifies with burn in another way`,
+		verify(whole) + ", {name: b, gpu: {}, taint: b:NoSchedule, verify: {" + whole + ", timeout: 1h}}": `has burn in another way`,
 		retire("rules: [xdi]", ""):                                                                        `rule "lemon": retire: rules: there is no rule "xdi"`,
 		retire("rules: [xid, lemon]", ""):                                                                 `"lemon" is this rule itself`,
 		retire("faults: 2", ""):                                                                           `retire: rules: is required`,

@@ -49,10 +49,12 @@ func (e exam) keptOff(set *cluster.DaemonSet) (found []Finding) {
 	spec, name := &set.Spec.Template.Spec, "DaemonSet "+set.Namespace+"/"+set.Name
 	var needed, fixes []string
 	for _, r := range e.rules() {
+		brought := slices.IndexFunc(r.AllPods(), func(pod *config.UserPod) bool { return answers(set, pod) })
 		switch {
 		case r.Taint == nil || taint.Toleration(spec.Tolerations, *r.Taint) != nil:
-		case r.Verify != nil && verifies(r.Verify, set):
-			found = append(found, problem(Error, fmt.Sprintf("%s is to verify the nodes of rule %s, and %s keeps it off them", name, r.Name, r.TaintString()), tolerate(*r.Taint))...)
+		case brought >= 0:
+			found = append(found, problem(Error, fmt.Sprintf("%s has the %s of rule %s, and %s keeps it off the nodes", name, r.AllPods()[brought].Field, r.Name, r.TaintString()),
+				tolerate(*r.Taint))...)
 		case r.Drain && mayBeNeeded(spec, r) && slices.ContainsFunc(e.selected(r), set.Selects()):
 			needed = append(needed, r.Name)
 			if fix := toleration(*r.Taint); !slices.Contains(fixes, fix) {

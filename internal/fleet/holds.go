@@ -33,7 +33,7 @@ func heldBy(node *corev1.Node, now time.Time, matters func(outage.Hold) bool) st
 	return strings.Join(words, "; ")
 }
 
-// awaitedRepair says under which of its rules a Node is retired or has failed its verify, or is "". An empty rule is for all.
+// awaitedRepair says under which of its rules a Node is retired or a pod of the user's has failed, or is "". An empty rule is for all.
 func awaitedRepair(s state.State, rule string) string {
 	var words []string
 	for _, name := range slices.Sorted(maps.Keys(s.Rules)) {
@@ -42,7 +42,7 @@ func awaitedRepair(s state.State, rule string) string {
 		case record.Retired:
 			words = append(words, "rule "+name+" has retired it")
 		case record.AwaitsRepair():
-			words = append(words, "it has failed the verify of rule "+name)
+			words = append(words, "it has failed the "+record.Failed()+" of rule "+name)
 		}
 	}
 	return strings.Join(words, "; ")

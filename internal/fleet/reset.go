@@ -22,7 +22,7 @@ type Reset struct {
 	Nodes  []*corev1.Node
 	// Rule is "" for all rules.
 	Rule string
-	// Wide is true if the Nodes were not named. Unless Force is, it then passes over those that are retired or have failed their verify.
+	// Wide is true if the Nodes were not named. Unless Force is, it then passes over those that are retired or where a pod of the user's has failed.
 	Wide, Force bool
 	// Progress gets what is forgotten in words, a line for each.
 	Progress Progress
@@ -75,9 +75,9 @@ func remembered(s state.State, rule string) string {
 		if faults := len(s.Faults[name]); faults > 0 && (rule == "" || rule == name) {
 			lines = append(lines, fmt.Sprintf("rule %s forgets %s", name, text.Count(faults, "fault")))
 		}
-		verifies := s.Rules[name].Verify.Failed != "" && !s.Rules[name].RuleChanged.SkipsVerify()
-		if verifies && (rule == "" || rule == name) {
-			lines = append(lines, "rule "+name+" verifies the node again")
+		record := s.Rules[name]
+		if runsAgain := record.Failed() != "" && !record.RuleChanged.SkipsVerify(); runsAgain && (rule == "" || rule == name) {
+			lines = append(lines, "rule "+name+" runs its "+record.Failed()+" again")
 		}
 	}
 	if len(s.Attempts) > 0 && (rule == "" || !s.Rules[rule].Drain.Began.IsZero()) {

@@ -72,7 +72,7 @@ const (
 func AccountOf(node *corev1.Node, s *state.State) Account {
 	a := Account{
 		HasState: true, Down: !state.Ready(node), Cordoned: node.Spec.Unschedulable, CordonedByHand: s.CordonedByHand(node),
-		Rebooting: s.Reboot.Boot != "" && !s.Reboot.Refused, RebootRefused: s.Reboot.Boot != "" && s.Reboot.Refused,
+		Rebooting: hostOf(s) != Up, RebootRefused: s.Reboot.Boot != "" && s.Reboot.Refused,
 		RebootIntent: s.RebootIntent,
 	}
 	taints := s.TaintsOn(node)
@@ -92,7 +92,7 @@ func AccountOf(node *corev1.Node, s *state.State) Account {
 			u := use(rule, Allowed, t)
 			u.Admission, u.Rebooted, u.OwesVerify, u.AwaitsRepair = s.AdmissionOf(rule), record.Rebooted, record.Verify.Owed(), record.AwaitsRepair()
 			u.WasDrained, u.SetAside = u.Admission.WasToDrain(), record.SetAside && keepsPodsOff(t)
-			u.HasBegun = record.Rebooted
+			u.HasBegun = record.HasBegun()
 			a.Uses = append(a.Uses, u)
 		}
 	}

@@ -21,6 +21,8 @@ type wants struct {
 	// These marks stay while they are there. Those in sets are also added if mayAdd is true.
 	sets, keeps marks
 	mayAdd      bool
+	// round is that of a pod of the user's, while the rule follows one.
+	round roundStep
 	// record is the rule's part of the next state.
 	record state.Record
 }

@@ -51,8 +51,8 @@ func Would(r *config.Rule) string {
 	if r.Reboot != nil {
 		acts = append(acts, "reboot")
 	}
-	if r.Verify != nil {
-		acts = append(acts, "verify")
+	for _, pod := range r.AllPods() {
+		acts = append(acts, pod.Does)
 	}
 	if len(acts) == 0 {
 		return "would only report"

@@ -33,7 +33,7 @@ func (p *pass) waitsForPerson(name string) bool {
 	if _, requested := p.requests[name]; requested || p.requestsErr != nil && record.Requested {
 		return true
 	}
-	return record.AwaitsRepair() && !p.wasReset(name)
+	return p.staysRetired(name) || p.rounds(name).Unfinished() != ""
 }
 
 // needsKeeping reports whether the node waits for a person, and the rule's ordinary stages would not keep it.
@@ -52,7 +52,7 @@ func (p *pass) needsKeeping(r *ruleView) bool {
 // changeOf is what keeps a configured rule from serving the person who waits for it, or "".
 func (p *pass) changeOf(r *ruleView) state.RuleChange {
 	request, requested := p.openRequests[r.Name]
-	switch {
+	switch unfinished := p.rounds(r.Name).Unfinished(); {
 	case !r.forPerson && (!requested || r.ignored):
 		return ""
 	case !r.selected:
@@ -61,8 +61,8 @@ func (p *pass) changeOf(r *ruleView) state.RuleChange {
 		return state.InDryRun
 	case r.Taint == nil || r.weakens():
 		return state.LostTaint
-	case r.forPerson && r.Verify == nil && p.storedVerification(r).Failed != "":
-		return state.LostVerify
+	case r.forPerson && unfinished != "" && !r.HasPod(unfinished):
+		return state.RuleChange(unfinished)
 	case r.forPerson && p.staysRetired(r.Name) && !r.retires():
 		return state.LostRetirement
 	case requested && r.life.Own != health.Firing:
@@ -99,11 +99,11 @@ func (p *pass) staysRetired(name string) bool {
 }
 
 func (r *ruleView) ruleChanged() permit {
-	return deny(mayKeep, changedWait(r.change, r.stored.AwaitsRepair())).because(ruleChanged)
+	return deny(mayKeep, changedWait(r.change, r.stored.NeedsReset())).because(ruleChanged)
 }
 
-func changedWait(change state.RuleChange, awaitsRepair bool) outage.Wait {
-	if awaitsRepair {
+func changedWait(change state.RuleChange, needsReset bool) outage.Wait {
+	if needsReset {
 		return outage.RuleChanged.Because(change.String() + ", and the node still waits for its repair; restore the rule, or run taintd reset")
 	}
 	return outage.RuleChanged.Because(change.String() + " since the request, which so causes nothing new; restore the rule, or run taintd maintenance start again or stop")

@@ -20,12 +20,12 @@ func (p *pass) keptForReboot(d decision) decision {
 // keptWait is the wait of any rule that only keeps the node, if a reboot is under way.
 func (p *pass) keptWait() outage.Wait {
 	switch p.reboot.host {
+	case outage.Up:
+		return outage.Wait{}
 	case outage.Booted:
 		return p.returnWait(p.notBack())
-	case outage.GoingDown:
-		return outage.Rebooting.Because("the taint stays until the node is back, since the host may be on its way down")
 	default:
-		return outage.Wait{}
+		return outage.Rebooting.Because("the taint stays until the node is back, since the host may be on its way down")
 	}
 }
 

@@ -30,7 +30,9 @@ func (p *pass) mergeLabels(wanted []wants) (owned map[string]string, changes []C
 			}
 		}
 		want(w.record.Label, w.mayAdd && w.sets.label != "")
-		want(w.record.Verify.Round.Label, w.mayAdd)
+		for _, label := range w.record.PodLabels() {
+			want(label, w.mayAdd)
+		}
 	}
 	return p.mergeEntries(LabelKind, labels, p.Node.Labels, p.State.Labels)
 }

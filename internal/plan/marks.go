@@ -61,7 +61,7 @@ func (p *pass) withCordonDeferred(d decision) decision {
 // acceptsNewTerms reports whether a person has answered RuleChanged with a new request, which is for the rule as it is now.
 func (r *ruleView) acceptsNewTerms() bool {
 	renewed := r.request != nil && r.request.Digest() != r.stored.Request
-	return renewed && r.stored.RuleChanged != "" && !r.stored.AwaitsRepair()
+	return renewed && r.stored.RuleChanged != "" && !r.stored.NeedsReset()
 }
 
 // withMarksOf returns a record that tells of the marks that a rule wants.

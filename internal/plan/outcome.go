@@ -38,7 +38,7 @@ type Outcome struct {
 	// Attempt has the words for the reboot, on the rule for which this plan asks for one.
 	Attempt string
 
-	// LacksPod is true while no pod has come to verify the node, and Verified in the plan that takes such a pod's word.
+	// LacksPod is true while a pod of the user's has not come, and Verified is true in the plan that takes the word of the verify's.
 	LacksPod, Verified bool
 	// Failure is nil unless the rule's repair has failed.
 	Failure *Failure
@@ -75,15 +75,17 @@ func (p *pass) withOutcomes(plan Plan, rules []decision, wanted []wants, settles
 		if plan.Lives[d.Name] = life; ask {
 			plan.Recheck = append(plan.Recheck, d.Name)
 		}
-		plan.Wake = p.upcoming(plan.Wake, p.upcoming(deadlines...), d.drain.wake, d.verify.wake, d.unanswered.Add(patience))
+		plan.Wake = p.upcoming(plan.Wake, p.upcoming(deadlines...), d.drain.wake, d.unanswered.Add(patience))
 		if d.drain.order != nil {
 			plan.Drains[d.Name] = *d.drain.order
 		}
-		if d.verify.watches {
-			verifiers[d.Verify.Pods] = max(verifiers[d.Verify.Pods], d.verify.watchNumber)
-		}
 		if d.phase == rule.Waiting && d.permit.obstacle == pauseUnreadable && d.Taint != nil {
 			plan.Overdue = append(plan.Overdue, *cmp.Or(d.SoftTaint(), d.Taint))
+		}
+	}
+	for i := range wanted {
+		if round := &wanted[i].round; round.watch != (pods.Match{}) {
+			verifiers[round.watch], plan.Wake = max(verifiers[round.watch], round.watchNumber), p.upcoming(plan.Wake, round.wake)
 		}
 	}
 	for _, w := range wanted[len(rules):] {
@@ -104,7 +106,7 @@ func (p *pass) outcome(plan *Plan, d *decision, settle settleWait) Outcome {
 		Selected: d.selected, Paused: d.paused, Request: d.request, Standing: d.ownTaint.standing, OutOfService: d.hasNode,
 		Progress: d.drain.progress, Volumes: d.drain.volumes, Drained: d.drain.done,
 		Reboots: d.reboots && !d.verify.record.Owed(), Attempt: d.reboot.attempt,
-		LacksPod: d.verify.lacksPod, Verified: d.verify.passed, Failure: d.failure, Release: d.release,
+		LacksPod: d.round.lacksPod, Verified: d.verify.passed, Failure: d.failure, Release: d.release,
 		giveUpClock: d.record.Drain.Clock, unanswered: d.unanswered,
 	}
 	if o.Wait.Reason == "" && settle.Reason != "" {

@@ -39,7 +39,7 @@ func newPass(in Input) *pass {
 	p.openRequests, p.requestsErr = in.State.OpenRequests(in.Node, in.Boot, in.Now)
 	p.requests = maps.Clone(p.openRequests)
 	maps.DeleteFunc(p.requests, func(rule string, r state.Request) bool { return !in.State.Begun(rule, r, in.Now) })
-	p.Lives = in.Lives.asked(p.requests, p.requestsErr)
+	p.Lives = in.Lives.Ask(in.Node, in.State, in.Boot, in.Now)
 	p.taints, p.account = p.State.TaintsOn(in.Node), outage.AccountOf(in.Node, &p.State)
 	p.daemons = p.followDaemons()
 	p.reboot = p.carryReboot()

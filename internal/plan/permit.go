@@ -137,7 +137,7 @@ func (p *pass) permitStart(r *ruleView, b *config.Budget) permit {
 
 // windowFor is the clause that holds for a rule's start, and again for its reboot.
 func (p *pass) windowFor(r *ruleView) permit {
-	if r.isUrgent() {
+	if r.passesWindows {
 		return allowed
 	}
 	return p.window(r.Budget)

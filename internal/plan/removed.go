@@ -27,7 +27,7 @@ func (p *pass) removedRules() (all []wants) {
 func (p *pass) removedRule(name string) wants {
 	record, forPerson := p.State.Rules[name], p.waitsForPerson(name)
 	stage := outage.StageOf(outage.Facts{Host: p.reboot.host, HasDrained: record.Taint != "" && !record.Drain.Done.IsZero(), ForPerson: forPerson})
-	changed := changedWait(state.Removed, record.AwaitsRepair())
+	changed := changedWait(state.Removed, record.NeedsReset())
 	if !stage.Keeps() {
 		_, requested := p.openRequests[name]
 		_, wasARule := p.State.Names[name]

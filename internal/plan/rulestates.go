@@ -91,10 +91,7 @@ func (l Lives) Select(c *config.Config, node *corev1.Node) Lives {
 
 // Ask follows people's requests for maintenance.
 func (l Lives) Ask(node *corev1.Node, s state.State, boot string, now time.Time) Lives {
-	return l.asked(s.LiveRequests(node, boot, now))
-}
-
-func (l Lives) asked(requests state.Requests, err error) Lives {
+	requests, err := s.LiveRequests(node, boot, now)
 	return l.each(func(name string, life rule.Life) rule.Life {
 		switch request, found := requests[name]; {
 		case err != nil:

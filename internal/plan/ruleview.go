@@ -24,8 +24,10 @@ type ruleView struct {
 	forPerson bool
 	change    state.RuleChange
 	// reboots is true if the rule ends the boot whenever it fires, as things are now.
-	reboots   bool
-	clearance clearance
+	reboots bool
+	// passesWindows is true if neither a window nor a blackout holds it up.
+	passesWindows bool
+	clearance     clearance
 	// admission is what the rule has been allowed to do, and what it still needs leave for.
 	admission admission
 	// started is true once the rule's own taint has been allowed to stand.
@@ -50,7 +52,7 @@ func (p *pass) view(c *config.Rule, retirers []decision) *ruleView {
 		r.request = &request
 	}
 	r.forPerson = p.waitsForPerson(c.Name)
-	r.change, r.reboots = p.changeOf(r), p.reboots(c)
+	r.change, r.reboots, r.passesWindows = p.changeOf(r), p.reboots(c), r.isUrgent()
 	if c.Taint != nil && r.life.Active() {
 		r.clearance = p.clearanceOf(r)
 		r.admission = p.admissionOf(r)
@@ -59,6 +61,15 @@ func (p *pass) view(c *config.Rule, retirers []decision) *ruleView {
 	r.retirement = p.retirementOf(r, retirers)
 	r.deferral, r.permit = p.deferralOf(r)
 	return r
+}
+
+// rounds are the stored ones of the rule with this name, as they stand now. That rule need not be configured.
+func (p *pass) rounds(name string) state.Rounds {
+	rounds := p.State.Rules[name].Rounds
+	if p.wasReset(name) {
+		rounds.Verify.Failed = ""
+	}
+	return rounds
 }
 
 // reboots reports whether a rule ends the boot whenever it fires.

@@ -11,6 +11,7 @@ import (
 	"github.com/taintd/taintd/internal/outage"
 	"github.com/taintd/taintd/internal/rule"
 	"github.com/taintd/taintd/internal/state"
+	"github.com/taintd/taintd/pkg/health"
 )
 
 // verifying is for a rule that would give the node back, once a pod has proved it. It keeps what it has, and puts back what somebody takes away.
@@ -23,6 +24,7 @@ func (p *pass) verifying(d decision) decision {
 		return d
 	}
 	d.ownTaint, d.taints, d.verify, d.wait, d.phase = own, own.wishes, step, step.wait, rule.Recovering
+	d.round = step.round
 	d.slot = p.askForSlot(d.ruleView, d.admission, d.Budget, d.permit, own, d.started)
 	d = p.withMarks(d)
 	d.undecided = step.undecided || d.slot.answer == awaited
@@ -51,10 +53,7 @@ func (p *pass) owesVerify(r *ruleView) bool {
 
 // storedVerification is the record's, with no failure once a reset has been acted on.
 func (p *pass) storedVerification(r *ruleView) state.Verification {
-	v := r.stored.Verify
-	if p.wasReset(r.Name) {
-		v.Failed = ""
-	}
+	v := p.rounds(r.Name).Verify
 	if r.Verify == nil {
 		return state.Verification{Failed: v.Failed}
 	}
@@ -72,13 +71,9 @@ type verifyStep struct {
 	// undecided is true while the wait's words depend on an answer that is due in a moment.
 	undecided bool
 	passed    bool
-	// lacksPod is true while the label stands, and no pod has come.
-	lacksPod bool
-	// watches is true while the rule follows the pods. Another watchNumber brings a new list of them.
-	watches     bool
-	watchNumber int
-	// wake is when the rule looks again, and recheck when it wants a verdict. Either may be zero.
-	wake, recheck time.Time
+	round     roundStep
+	// recheck is when the rule wants a verdict, or zero.
+	recheck time.Time
 }
 
 func (v verifyStep) waits(words string) verifyStep {
@@ -111,7 +106,31 @@ func (p *pass) verify(r *ruleView, permit permit) verifyStep {
 	if p.ReadOnly {
 		return v.waits("it has not begun")
 	}
-	return p.followRound(r, v)
+	switch v.round = p.followRound(r.Verify, v.record.Round); {
+	case v.round.failure != "":
+		return v.failed(v.round.failure)
+	case v.round.passedAt.IsZero():
+		v.record.Round, v.undecided = v.round.Round, v.round.undecided
+		return v.waits(v.round.words)
+	default:
+		v.record.Round = v.round.Round
+		return judgeProbe(r, v, v.round.passedAt)
+	}
+}
+
+// judgeProbe asks the rule's probe once more, since the pod may have brought the fault back.
+// After a request, a probe that cannot tell will do.
+func judgeProbe(r *ruleView, v verifyStep, passedAt time.Time) verifyStep {
+	v.recheck = passedAt
+	switch sound := isWell(r.life) || r.stored.Requested && r.life.Verdict == health.Unknown; {
+	case r.life.Verdict == "" || r.life.To.Before(passedAt):
+		return v.waitsAMoment("the pod has passed")
+	case !sound:
+		return v.waits("the pod has passed, and the probe has not: " + r.life.Last.Message)
+	default:
+		v.passed = true
+		return v
+	}
 }
 
 // disturbance is what would spoil a round, or leave the node untested after it, or "".

@@ -71,7 +71,7 @@ func changesByRule(was state.State, changes []plan.Change) map[string][]plan.Cha
 
 func labelledBy(s state.State, c plan.Change) string {
 	for _, name := range slices.Sorted(maps.Keys(s.Rules)) {
-		if c.Kind == plan.LabelKind && (s.Rules[name].Label == c.What() || s.Rules[name].Verify.Round.Label == c.What()) {
+		if c.Kind == plan.LabelKind && (s.Rules[name].Label == c.What() || slices.Contains(s.Rules[name].PodLabels(), c.What())) {
 			return name
 		}
 	}

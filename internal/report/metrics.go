@@ -72,7 +72,7 @@ func ruleMetrics(r *config.Rule, s Snapshot, status RuleStatus) metrics.Rule {
 	if r.Drain {
 		m.PodsRemaining = podsRemaining(s.Plan.Outcomes[r.Name])
 	}
-	if r.Verify != nil {
+	if len(r.AllPods()) > 0 {
 		m.LacksPod = new(s.Plan.Outcomes[r.Name].LacksPod)
 	}
 	if r.Probe.Retire != nil {

@@ -3,6 +3,7 @@ package state
 import "slices"
 
 // RuleChange is what keeps a rule from serving a person who waits for it. The values are stored.
+// For a rule that has lost a pod of the user's, it is the name of that field.
 type RuleChange string
 
 // The changes of a rule.
@@ -13,7 +14,6 @@ const (
 	LostTaint      RuleChange = "taint"
 	LostDrain      RuleChange = "drain"
 	LostBudget     RuleChange = "budget"
-	LostVerify     RuleChange = "verify"
 	LostRetirement RuleChange = "retirement"
 )
 
@@ -33,5 +33,5 @@ func (c RuleChange) String() string {
 
 // SkipsVerify reports whether the rule can no longer test the node before it returns.
 func (c RuleChange) SkipsVerify() bool {
-	return slices.Contains([]RuleChange{Removed, Deselected, InDryRun, LostTaint, LostVerify}, c)
+	return !slices.Contains([]RuleChange{"", LostDrain, LostBudget, LostRetirement}, c)
 }

@@ -148,15 +148,18 @@ type Record struct {
 	Paused bool  `json:"paused,omitempty"`
 	Drain  Drain `json:"drain,omitzero"`
 	// Retry is when it may start again, after its drain gave up.
-	Retry  time.Time    `json:"retry,omitzero"`
-	Verify Verification `json:"verify,omitzero"`
+	Retry time.Time `json:"retry,omitzero"`
+	Rounds
 }
 
 // Active reports whether the rule was firing, held or recovering.
 func (r Record) Active() bool { return !r.Since.IsZero() }
 
-// AwaitsRepair reports whether the node is retired or has failed its verify. Only a reset ends either.
-func (r Record) AwaitsRepair() bool { return r.Retired || r.Verify.Failed != "" }
+// AwaitsRepair reports whether the node is retired or a pod of the user's has failed there. Only a reset ends either.
+func (r Record) AwaitsRepair() bool { return r.Retired || r.Failed() != "" }
+
+// NeedsReset reports whether only a reset gives the node back, once the rule has changed.
+func (r Record) NeedsReset() bool { return r.Retired || r.Unfinished() != "" }
 
 // Remembers reports whether the record has anything that must be stored.
 func (r Record) Remembers() bool {

@@ -38,7 +38,7 @@ type Rule struct {
 	Kind, Budget string
 	// Reboots is true if firing ends in a reboot.
 	Reboots bool
-	// LacksPod is nil for a rule that does not verify, and Faults for one that does not retire.
+	// LacksPod is nil for a rule that brings no pod of the user's, and Faults for one that does not retire.
 	LacksPod *bool
 	Faults   *int
 	// Steps has when the rule last took each that the Node's history still shows.

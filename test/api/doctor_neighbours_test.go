@@ -138,7 +138,7 @@ func TestDoctorFindsDaemonSetsThatARuleNeeds(t *testing.T) {
 	n.Kubectl("-n", n.name, "patch", "daemonset", "burn", "-p", `{"spec": {"template": {"spec": {"nodeSelector": {"burn": "in"}}}}}`)
 	n.wantFindings(verified, csi)
 	n.Kubectl("-n", n.name, "patch", "daemonset", "burn", "-p", `{"spec": {"template": {"spec": {"tolerations": null}}}}`)
-	n.wantFindings(verified, csi, "error: tolerations: DaemonSet NAME/burn is to verify the nodes of rule NAME")
+	n.wantFindings(verified, csi, "error: tolerations: DaemonSet NAME/burn has the verify of rule NAME")
 }
 
 func TestDoctorFindsRulesThatDefeatThemselves(t *testing.T) {

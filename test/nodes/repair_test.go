@@ -91,7 +91,7 @@ func TestTheRepairLoop(t *testing.T) {
 	n.wantText(n.show("status"), "VerifyFailed", "Fail - GPU 2", "1/1")
 	n.wantText(n.show("report"), "failed", "VerifyFailed")
 	n.On("n1", "echo Pass >/etc/dcgm/verdict")
-	n.wantText(n.show("reset", "n1"), "verifies the node again", "forgets 2 faults")
+	n.wantText(n.show("reset", "n1"), "runs its verify again", "forgets 2 faults")
 	n.WaitTaints("n1", "")
 	n.show("ignore", "n1", "--rule", "lemon", "--undo")
 

@@ -9,6 +9,30 @@ import (
 	"github.com/taintd/taintd/internal/pods"
 )
 
+// Rounds is what must outlive the process about the pods of the user's that a rule brings to its node.
+type Rounds struct {
+	Verify Verification `json:"verify,omitzero"`
+}
+
+// PodLabels are those that bring such a pod now, each as key=value.
+func (r Rounds) PodLabels() []string {
+	return slices.DeleteFunc([]string{r.Verify.Round.Label}, func(label string) bool { return label == "" })
+}
+
+// Failed names the field whose pod has, or is "".
+func (r Rounds) Failed() string {
+	if r.Verify.Failed != "" {
+		return "verify"
+	}
+	return ""
+}
+
+// Unfinished names the field for whose sake no edit may give the node back, or is "".
+func (r Rounds) Unfinished() string { return r.Failed() }
+
+// HasBegun reports whether something has been done to the host while the rule had the node.
+func (r Record) HasBegun() bool { return r.Rebooted }
+
 // Verification is what must outlive the process about a rule's verify.
 type Verification struct {
 	// Since is when the rule would have given the node back. It is zero while the rule fires.
