@@ -301,3 +301,17 @@ func TestASoftRebootServesOnlyTheRequestsFromBeforeIt(t *testing.T) {
 		{Do: "4 minutes pass", Want: goes},
 	})
 }
+
+func TestPlannedWorkDoesNotGiveBackANodeThatHasFailedItsVerify(t *testing.T) {
+	const rules = `rules:
+- {name: patch, file: {path: /p}, taint: p=y:NoSchedule, drain: {giveUpAfter: 1h}, reboot: true, verify: {label: v=y, namespace: v, selector: v=y}}`
+	model.Play(t, model.Setup{Rules: rules}, model.Timeline{
+		{Do: "patch fires", Want: "patch rebooting/Rebooting" + out + ", going down"},
+		{Do: "it boots", Want: "patch kept for a reboot/Returning" + out + ", not Ready"},
+		{Do: "it is Ready", Want: "patch verifying/Verifying" + out},
+		{Do: "the burn-in fails", Want: "patch verifying/VerifyFailed" + out},
+		{Do: "a pod blocks", Want: "patch verifying/VerifyFailed" + out},
+		{Do: "patch fires", Want: "patch draining/DrainBlocked" + out},
+		{Do: "90 minutes pass", Want: "patch draining/DrainBlocked" + out},
+	})
+}

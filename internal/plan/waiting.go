@@ -77,6 +77,9 @@ func (p *pass) admissionWait(d *decision, permit permit) outage.Wait {
 // deferralOf says whether planned work stays away from the node, and returns the rule's permit in that light.
 func (p *pass) deferralOf(r *ruleView) (deferral, permit) {
 	permit := p.permitOf(r)
+	if r.forPerson {
+		return deferral{}, permit // only that person gives the node back
+	}
 	if d := p.giveUp(r, permit); d != (deferral{}) {
 		if r.life.Confirmed() && p.restraint(r).allows(mayStart) {
 			words := fmt.Sprintf("the drain gave up after %s, and tries again at %s", r.GiveUpAfter, shown(d.until))
