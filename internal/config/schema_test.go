@@ -52,7 +52,10 @@ func TestTheSchemaHasTheParsersKeysAndChoices(t *testing.T) {
 	same("taint", rule.Properties["taint"].AllOf[0].Ref.AnyOf[1], taintKeys)
 	same("drain", rule.Properties["drain"], drainKeys)
 	same("reboot", rule.Properties["reboot"], rebootKeys)
-	same("verify", rule.Properties["verify"], userPodKeys)
+	for _, field := range userPodFields {
+		same(field, rule.Properties[field].AllOf[0].Ref, userPodKeys)
+	}
+	same("wave", budget.Properties["waves"].Items.(*jsonschema.Schema), waveKeys)
 	same("window", budget.Properties["windows"].Items.(*jsonschema.Schema).Ref, windowKeys)
 	same("blackout", budget.Properties["blackouts"].Items.(*jsonschema.Schema).Ref, blackoutKeys)
 	same("gate", budget.Properties["holdWhile"].Items.(*jsonschema.Schema).Ref, gateKinds)

@@ -13,14 +13,14 @@ import (
 
 var (
 	// userPodFields are a rule's, and userPodKeys those within each.
-	userPodFields = []string{"verify"}
+	userPodFields = []string{"task", "verify"}
 	userPodKeys   = []string{"label", "namespace", "selector", "timeout"}
 )
 
 // UserPods are the pods of the user's that a rule brings to its node, each by a label. One that is nil is left out.
 type UserPods struct {
-	// Verify proves a node before it returns.
-	Verify *UserPod
+	// Task works on a drained node before its reboot, and Verify proves a node before it returns.
+	Task, Verify *UserPod
 }
 
 // UserPod is one such pod.
@@ -36,7 +36,7 @@ type UserPod struct {
 
 // AllPods leaves out those that are nil.
 func (u UserPods) AllPods() []*UserPod {
-	return slices.DeleteFunc([]*UserPod{u.Verify}, func(pod *UserPod) bool { return pod == nil })
+	return slices.DeleteFunc([]*UserPod{u.Task, u.Verify}, func(pod *UserPod) bool { return pod == nil })
 }
 
 // HasPod reports whether the rule has that field.
@@ -56,6 +56,10 @@ func (r *Rule) Labels() (all []Label) {
 }
 
 func (r *Rule) parseUserPods(rule object) {
+	r.Task = rule.userPod(UserPod{Field: "task", Does: "run its task before that"}, "upgrade", "upgrade")
+	if r.Task != nil && r.Reboot == nil {
+		rule.get("task").fail("needs reboot, since it is the first half of one; add reboot: true")
+	}
 	r.Verify = rule.userPod(UserPod{Field: "verify", Does: "verify"}, "burn-in", "gpu-burn")
 	if r.Verify != nil && !rule.get("taint").present() {
 		rule.get("verify").fail(needsTaint)

@@ -30,6 +30,9 @@ const unlimited = `rules:
 - {name: xid, gpu: {}, taint: x=y:NoSchedule, drain: true, reboot: true}
 - {name: disk, disk: {}, taint: d=y:NoSchedule, drain: true}`
 
+const unlimitedTask = `rules:
+- {name: xid, gpu: {}, taint: x=y:NoSchedule, drain: true, reboot: true, task: {label: t=y, namespace: t, selector: t=y}}`
+
 func races(nodes int) map[string]race {
 	drained := func(admitted int) []string {
 		return slices.Concat(on(admitted, "a pod blocks"), on(admitted, "xid fires"))
@@ -59,6 +62,11 @@ func races(nodes int) map[string]race {
 			ordered("canary/a general/b general/a"), blocked, append(on(nodes-1, "patch fires"), fmt.Sprintf("n%d: start patch --reboot --urgent", nodes)),
 		},
 		"a last check for one room": {model.Setup{Rules: unlimited, Nodes: nodes, Room: 1}, drained(nodes), on(nodes, "the pod may go")},
+		"tasks for one room":        {model.Setup{Rules: unlimitedTask, Nodes: nodes, Room: 1}, drained(nodes), on(nodes, "the pod may go")},
+		"tasks after a peer has died": {
+			model.Setup{Rules: unlimitedTask, Nodes: nodes + 1, ControlPlane: nodes},
+			append(drained(nodes), fmt.Sprintf("n%d: it dies", nodes+1)), on(nodes, "the pod may go"),
+		},
 		"a last check beside a drain": {
 			model.Setup{Rules: unlimited, Nodes: nodes, Room: 1}, drained(nodes - 1), append(on(nodes-1, "the pod may go"), fmt.Sprintf("n%d: disk fires", nodes)),
 		},

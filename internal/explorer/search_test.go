@@ -128,6 +128,10 @@ func TestEverySequenceOfEventsKeepsTheLaws(t *testing.T) {
 		bound = 0
 	}
 	t.Run("a fault under protect", func(t *testing.T) { exploreSetup(t, model.Setup{Rules: model.ProtectedRules, Nodes: 2}, *states, &all) })
+	for name, setup := range map[string]model.Setup{"a task": {Nodes: 2}, "a task in the control plane": {Nodes: 2, ControlPlane: 1}} {
+		setup.Rules = model.TaskRules
+		t.Run(name, func(t *testing.T) { exploreSetup(t, setup, *states, &all) })
+	}
 	for _, places := range []string{"canary/a general/a", "general/a canary/a", "canary/a canary/b"} {
 		t.Run("in order, as "+places, func(t *testing.T) {
 			exploreSetup(t, model.Setup{Rules: model.OrderedRules, Nodes: 2, Places: places}, *states, &all)

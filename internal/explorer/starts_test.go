@@ -24,6 +24,9 @@ var ways = [][]string{
 	{"a pod blocks", "begin", "4 minutes pass"},
 	{"the host refuses", "begin", "4 minutes pass"},
 	{"begin", "4 minutes pass"},
+	{"begin", "4 minutes pass", "the task fails"},
+	{"begin", "4 minutes pass", "the reboot's gate closes", "15 seconds pass", "the task passes"},
+	{"begin", "4 minutes pass", "the task passes", "15 seconds pass"},
 	{"begin", "4 minutes pass", "it boots"},
 	{"begin", "4 minutes pass", "it boots", "it is Ready", "end"},
 	{"begin", "4 minutes pass", "it boots", "it is Ready", "end", "the burn-in fails"},
@@ -59,6 +62,10 @@ func startsOf(t *testing.T, setup model.Setup, rule string) map[string][]model.E
 	offer := func(w *model.World, events []model.Event) {
 		stage := string(w.Stage(rule))
 		switch picture := w.Picture(); {
+		case strings.Contains(picture, string(outage.TaskFailed)):
+			stage += " in vain"
+		case strings.Contains(picture, string(outage.GateClosed)) && slices.ContainsFunc(events, func(e model.Event) bool { return e.String() == "the task passes" }):
+			stage += " after its task"
 		case strings.Contains(picture, string(outage.GateClosed)):
 			stage += " at a gate"
 		case strings.Contains(picture, string(outage.EarlierWave)):

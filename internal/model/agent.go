@@ -203,10 +203,11 @@ func (n *node) write(p plan.Plan) {
 	if !n.w.turn.take(write) {
 		return
 	}
-	before := n.agent.stored.State
+	before, hadTask := n.agent.stored.State, n.hasTaskLabel()
 	n.store(p.Node)
 	n.agent.stored = state.Written(p.Annotation(), p.State)
 	n.checkWrite(before)
+	n.checkTask(hadTask)
 }
 
 func (n *node) writeConditions(due report.Conditions) (wrote bool) {

@@ -75,6 +75,10 @@ func (n *node) ease() (eased bool) {
 	if n.burnIn.uid != "" && n.burnIn == (burnIn{uid: n.burnIn.uid}) {
 		n.burnIn.passed, eased = true, true
 	}
+	if n.task.runs() {
+		n.upgrades()
+		eased = true
+	}
 	for id, verdict := range n.truth {
 		if verdict == health.Unknown {
 			n.setTruth(id, health.OK)
@@ -137,6 +141,8 @@ func (n *node) takeWayOut(id string) (taken bool) {
 		return taken
 	case outage.RuleChanged:
 		stop(admin)(n, id)
+		reset(admin)(n, id)
+	case outage.TaskFailed:
 		reset(admin)(n, id)
 	case outage.VerifyFailed, outage.RebootDidNotHelp, outage.RebootLimit:
 		n.setTruth(id, health.OK)

@@ -55,7 +55,7 @@ const (
 	rulesInPlay
 )
 
-var kinds = slices.Concat(verdictKinds(), commandKinds(), rolloutKinds(), hostKinds(), clusterKinds(), gateKinds(), daemonKinds())
+var kinds = slices.Concat(verdictKinds(), commandKinds(), rolloutKinds(), hostKinds(), clusterKinds(), gateKinds(), daemonKinds(), taskKinds())
 
 func (e Event) String() string {
 	text := strings.Replace(e.kind.name, "%s", e.rule, 1)

@@ -105,6 +105,7 @@ func (n *node) cure() {
 
 func (n *node) boots(soft bool) {
 	n.noteBoot()
+	n.laws.task.owesReboot, n.task.killed = false, n.task.killed || n.task.runs()
 	n.w.Now = n.w.Now.Add(30 * time.Second)
 	n.reboot(soft)
 }

@@ -32,6 +32,7 @@ func (n *node) addTo(f *fingerprint) {
 	f.text(strings.Join(n.picture(), ""))
 	f.flags(n.refuses, n.etcdDead, n.workload.present, n.workload.blocked, n.burnIn.uid != "", n.burnIn.passed, n.burnIn.failed, n.storageEvicted, n.agent != nil)
 	f.value(reflect.ValueOf(n.daemon))
+	f.flags(n.task.uid != "", n.task.passed, n.task.failed, n.task.killed)
 	f.value(reflect.ValueOf(n.truth))
 	f.value(reflect.ValueOf(n.laws))
 	f.value(reflect.ValueOf(n.object.Labels))

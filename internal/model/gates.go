@@ -77,7 +77,7 @@ func (n *node) checkDrainGate(r *config.Rule) {
 
 func (n *node) skipsRebootGate() bool {
 	for _, o := range n.agent.outcomes {
-		if o.Attempt != "" && o.Request != nil && o.Request.IgnoreGates {
+		if (o.Attempt != "" || o.Wait.Reason == outage.TaskRunning) && o.Request != nil && o.Request.IgnoreGates {
 			return false
 		}
 	}

@@ -84,7 +84,7 @@ func (n *node) isLostAtTheLastCheck() bool {
 		return found && (!n.laws.requests[id].reboot || w.failed || w.retired) && (n.laws.drained[id] || w.retired)
 	})
 	sick := len(n.laws.drained) > 0 && n.saysAny(outage.NotSettled, outage.RebootDidNotHelp)
-	return n.isDown() || n.cordonedByHand() || waits || sick
+	return n.isDown() || n.hasTaskLabel() || n.cordonedByHand() || waits || sick
 }
 
 // hasAPersonsRule reports whether a rule by which a person holds the node has its taint there.
@@ -107,7 +107,7 @@ func (n *node) isSetAside() bool {
 // checkPlannedWork wants it to leave a node to the person who has taken it.
 func (n *node) checkPlannedWork(id string) {
 	r := n.w.rules.rule(id)
-	if r == nil || r.Reboot == nil || r.Probe.Fault || n.says(id) != health.Firing {
+	if r == nil || r.Reboot == nil || r.Probe.Fault || n.says(id) != health.Firing || n.hasBegunATask() {
 		return
 	}
 	hasRebooted := n.laws.rebooted[id] || n.laws.returned[id] || n.stored().Reboot.Boot != ""

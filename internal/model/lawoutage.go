@@ -17,6 +17,10 @@ func (n *node) noteAttempt(before state.State) {
 	if under.Boot == "" || under.Same(before.Reboot.Attempt) {
 		return
 	}
+	if under.Over(n.boot) && n.w.taskRule() != nil { // the task has rebooted it
+		n.laws.attempts = append(slices.Clip(n.laws.attempts), attempt{under.Attempt, false})
+		return
+	}
 	n.noteBoot()
 	for name, o := range n.agent.outcomes {
 		if o.Attempt != "" && o.Request == nil {
@@ -64,6 +68,7 @@ func (n *node) checkReason(id string) {
 	_, waits := n.laws.waits[id]
 	changed := r == nil || r.Taint == nil || !n.selected(id)
 	switch {
+	case reason == outage.TaskRunning:
 	case n.stored().Reboot.Boot != "" || n.agent.lives[n.w.rules.nameOf(id)].Phase == rule.Pending:
 	case changed && (waits || n.isRequested(id)) && reason != outage.RuleChanged:
 		n.w.fail("law 2: a person's rule has changed, and the reason is not RuleChanged")

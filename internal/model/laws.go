@@ -43,18 +43,24 @@ func (n *node) checkEviction(name string) {
 }
 
 func (n *node) checkReboot() {
+	n.checkTaskAtReboot()
+	n.checkLastCheck("reboots")
+}
+
+// checkLastCheck is for an act that needs one.
+func (n *node) checkLastCheck(act string) {
 	switch {
 	case n.workload.present:
-		n.w.fail("it reboots undrained")
+		n.w.fail("it " + act + " undrained")
 	case len(n.w.pause) > 0 || n.isSetAside():
-		n.w.fail("it reboots under a pause, or while a person has set it aside")
+		n.w.fail("it " + act + " under a pause, or while a person has set it aside")
 	case n.goingDown:
 	case n.skipsRebootGate():
-		n.w.fail("it reboots without having found the gates of protect open")
+		n.w.fail("it " + act + " without having found the gates of protect open")
 	case n.exceedsGuard((*node).isLostAtTheLastCheck):
-		n.w.fail("law 4: it reboots while the control plane has lost all that it may")
+		n.w.fail("law 4: it " + act + " while the control plane has lost all that it may")
 	case n.hasStorage():
-		n.checkRoom("reboots")
+		n.checkRoom(act)
 	}
 }
 

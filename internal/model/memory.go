@@ -32,6 +32,9 @@ type memory struct {
 	// newNode is true once the Node has been registered anew, and edited once a rollout has done more than rename a rule.
 	newNode, edited bool
 	proof           proof
+	task            taskMemory
+	// taskWaived is true once a person has named the node to ignore or reset the rule that has the task.
+	taskWaived bool
 	// announcedHeld are the rules that an earlier wave held when they announced their start.
 	announcedHeld map[string]bool
 }
@@ -129,12 +132,14 @@ func (n *node) noteIgnore(id string, c caller) {
 	if c.meansIt() {
 		n.endWait(id, wait{requested: true, failed: true, retired: true})
 	}
+	n.waiveTask(id, c.meansIt() || !n.laws.task.failed)
 }
 
 func (n *node) noteReset(id string, c caller, done bool) {
 	if c.meansIt() {
 		n.endWait(id, wait{failed: true, retired: true})
 	}
+	n.waiveTask(id, done)
 	if r := n.w.rules.written.Rule(id); done && (r == nil || r.Reboot != nil) {
 		n.laws.attempts = nil
 	}

@@ -29,6 +29,10 @@ type node struct {
 	workload workload
 	daemon   daemon
 	burnIn   burnIn
+	task     taskPod
+	// taskBoot and taskBegan are the boot and the time in which its last task did.
+	taskBoot  string
+	taskBegan time.Time
 	// storageEvicted is true while the pod of Setup.Room has been.
 	storageEvicted bool
 	// drainGateOpen and rebootGateOpen are when its agent last found those gates of protect open.
@@ -179,6 +183,7 @@ func hard(t corev1.Taint) bool { return t.Effect != corev1.TaintEffectPreferNoSc
 // followNode is what the scheduler and the controllers do about a new version of the Node.
 func (n *node) followNode() {
 	n.scheduleDaemon()
+	n.scheduleTask()
 	if !n.keepsPodsOff() {
 		n.workload.present, n.storageEvicted = true, false
 	}

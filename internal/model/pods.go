@@ -80,11 +80,17 @@ func (n *node) runWatches(orders podwatch.Orders) (news bool) {
 		news = a.pods.Daemons == nil || !maps.Equal(a.pods.Daemons.Daemons, next.Daemons.Daemons)
 	}
 	for match, number := range orders.Verifiers {
-		sight := a.pods.Verifiers[match]
-		if sight == nil || number != a.watches.Verifiers[match] || !slices.Equal(sight.Verifiers, n.verifiers()) {
-			sight = &podwatch.Sight{Verifiers: n.verifiers(), At: n.w.Now}
+		sight, present := a.pods.Verifiers[match], n.verifiers()
+		if r := n.w.taskRule(); r != nil && r.Task.Pods == match {
+			present = n.taskPods()
 		}
-		next.Verifiers = map[pods.Match]*podwatch.Sight{match: sight} // an example has one burn-in
+		if sight == nil || number != a.watches.Verifiers[match] || !slices.Equal(sight.Verifiers, present) {
+			sight = &podwatch.Sight{Verifiers: present, At: n.w.Now}
+		}
+		if next.Verifiers == nil {
+			next.Verifiers = map[pods.Match]*podwatch.Sight{}
+		}
+		next.Verifiers[match] = sight
 	}
 	news = news || orders.Daemons != a.watches.Daemons || !maps.Equal(next.Verifiers, a.pods.Verifiers)
 	a.pods, a.watches = next, orders

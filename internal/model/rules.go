@@ -52,11 +52,11 @@ var editKinds = map[string]func(r fields){
 	"rename":   func(r fields) { r.set("name", r.text("name")+renamedSuffix) },
 	"retaint":  func(r fields) { r.set("taint", strings.Replace(r.text("taint"), "=", "-new=", 1)) },
 	"escalate": func(r fields) { r.set("evictAfter", "2m") },
-	"undrain":  func(r fields) { r.drop("drain", "reboot") },
+	"undrain":  func(r fields) { r.drop("drain", "reboot", "task") },
 	"unbudget": func(r fields) { r.drop("budget") },
-	"strip":    func(r fields) { r.drop("cordon", "label", "annotations", "verify") },
+	"strip":    func(r fields) { r.drop("cordon", "label", "annotations", "verify", "task") },
 	"untaint": func(r fields) {
-		r.drop("taint", "drain", "reboot", "budget", "cordon", "label", "annotations", "verify", "evictAfter")
+		r.drop("taint", "drain", "reboot", "budget", "cordon", "label", "annotations", "verify", "task", "evictAfter")
 	},
 	"dry-run": func(r fields) { r["dryRun"] = json.RawMessage("true") },
 	"remove":  func(r fields) { clear(r) },

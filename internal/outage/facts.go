@@ -17,7 +17,7 @@ func FactsOf(node *corev1.Node, s *state.State, rule string) Facts {
 	f := Facts{
 		Cause: causeOf(record), HasTaint: granted || softTaint || hasTaint(s, rule), Host: hostOf(s),
 		Drains: slices.Contains(s.Can.Draining, rule), Empty: record.Drain.Empty, OwesVerify: record.Verify.Owed(),
-		ForPerson: record.RuleChanged != "",
+		ForPerson: record.RuleChanged != "", Works: record.Task.Runs() || record.Task.HasFailed(),
 	}
 	switch {
 	case slices.ContainsFunc(record.Granted(), onNode):
@@ -60,7 +60,11 @@ func hostOf(s *state.State) Host {
 		return Booted
 	case s.Reboot.Boot != "" && !s.Reboot.Refused:
 		return GoingDown
-	default:
-		return Up
 	}
+	for name := range s.Rules {
+		if s.Rules[name].Task.Runs() {
+			return AtWork
+		}
+	}
+	return Up
 }

@@ -30,6 +30,8 @@ const (
 	DrainFrozen      Reason = "DrainFrozen"
 	DrainGaveUp      Reason = "DrainGaveUp"
 	Drained          Reason = "Drained"
+	TaskRunning      Reason = "TaskRunning"
+	TaskFailed       Reason = "TaskFailed"
 	RebootBlocked    Reason = "RebootBlocked"
 	RebooterMissing  Reason = "RebooterMissing"
 	RebootLimit      Reason = "RebootLimit"
@@ -115,6 +117,8 @@ var Reasons = map[Reason]Meaning{
 	DrainGaveUp:      {Waiting: "waiting to drain again", Trouble: true, Failed: true},
 	DryRun:           {Progress: true},
 	Drained:          {Progress: true},
+	TaskRunning:      {Progress: true, Runbook: true, Pace: Brisk, Rank: OverAll, Quotes: NoProbe},
+	TaskFailed:       {Waiting: "waiting for a person", Trouble: true, Failed: true, Runbook: true, Rank: OverAll, Quotes: NoProbe, WayOut: "mend the cause, then run taintd reset to run the task again"},
 	RebootBlocked:    {Waiting: "waiting until it may reboot", Trouble: true, Runbook: true},
 	RebooterMissing:  {Waiting: "waiting for a rebooter", Trouble: true, WayOut: "apply deploy/reboot.patch.yaml, or set the chart's reboot.enabled"},
 	RebootLimit:      {Waiting: "waiting for an attempt", WayOut: "taintd reset gives it new attempts at once"},

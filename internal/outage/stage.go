@@ -2,7 +2,7 @@ package outage
 
 // Stage is where a rule has its node. A rule passes over the stages that it does not ask for.
 //
-//	InService ─▶ Waiting ─▶ Starting ─▶ Tainted ─▶ Draining ⇄ Drained ─▶ Rebooting ─▶ Returning ─▶ Verifying ─▶ Settling ─▶ InService
+//	InService ─▶ Waiting ─▶ Starting ─▶ Tainted ─▶ Draining ⇄ Drained ─▶ Working ─▶ Rebooting ─▶ Returning ─▶ Verifying ─▶ Settling ─▶ InService
 //
 // Giving up leads back to Waiting, a further attempt from Returning to Drained,
 // and a new fault from Verifying or Settling to Tainted.
@@ -16,6 +16,7 @@ const (
 	Tainted     Stage = "tainted"
 	Draining    Stage = "draining"
 	IsDrained   Stage = "drained"
+	Working     Stage = "working"
 	IsRebooting Stage = "rebooting"
 	IsReturning Stage = "returning"
 	IsVerifying Stage = "verifying"
@@ -68,6 +69,8 @@ type Host int
 // The states of a host.
 const (
 	Up Host = iota
+	// AtWork lasts while a task runs, whose pod may reboot the host at any moment.
+	AtWork
 	GoingDown
 	// Booted lasts until the node is back.
 	Booted
@@ -85,7 +88,9 @@ type Facts struct {
 	// MayEvict is true once the rule is admitted to its drain, and Empty while no pod is left.
 	MayEvict, Empty bool
 	Host            Host
-	OwesVerify      bool
+	// Works is true while the rule's own task runs, or has failed.
+	Works      bool
+	OwesVerify bool
 	// AwaitsWell is true from a reboot until the node is first well, and Settles from when the taint has gone.
 	AwaitsWell, Settles bool
 	// ForPerson is true if the node waits for a person, and the rule can do no more than keep it.
@@ -98,7 +103,7 @@ type Facts struct {
 func StageOf(f Facts) Stage {
 	wouldLetGo := f.Cause == NoCause || !f.Drains
 	switch {
-	case f.Retired:
+	case f.Retired && f.Host != AtWork:
 		return Yielded
 	case f.Host != Up && f.HasDrained && wouldLetGo:
 		return KeptForReboot
@@ -125,6 +130,8 @@ func (f Facts) withTheNode() Stage {
 		return IsReturning
 	case f.Drains && f.Host == GoingDown:
 		return IsRebooting
+	case f.Works:
+		return Working
 	case f.Taint != Stands:
 		return Starting
 	case !f.Drains || !f.MayEvict:
@@ -150,6 +157,8 @@ func (f Facts) afterTheCause() Stage {
 // Shown is the stage as the commands print it.
 func (f Facts) Shown() Stage {
 	switch stage := StageOf(f); {
+	case stage.Keeps() && f.Host == AtWork:
+		return Working
 	case stage == KeptForReboot && f.Host == Booted:
 		return IsReturning
 	case stage == KeptForReboot:

@@ -61,6 +61,7 @@ func (p *pass) decide(r *ruleView, sofar nodeReboot) decision {
 	d.record.OutageBegan, d.release = p.followOutage(&d)
 	d.record.SetAside, d.record.Rebooted = p.setsAside(&d), p.hasRebooted(d.Name) && d.record.Taint != ""
 	d.record.FiresIgnored = d.firesIgnored()
+	d.wants = p.withTask(d.wants)
 	return d
 }
 
@@ -76,6 +77,8 @@ func (p *pass) byStage(d decision, sofar nodeReboot) decision {
 		return p.draining(p.holdNode(d))
 	case outage.IsDrained:
 		return p.drained(p.holdNode(d), sofar)
+	case outage.Working:
+		return p.working(p.holdNode(d))
 	case outage.IsRebooting:
 		return p.rebooting(p.holdNode(d), sofar)
 	case outage.IsReturning:
@@ -139,7 +142,10 @@ func (p *pass) wantsOf(rules []decision) []wants {
 		all[i] = rules[i].wants
 		all[i].taints = slices.Concat(all[i].taints, p.softTaintOfTheSick(&rules[i], rules))
 	}
-	return append(all, p.removedRules()...)
+	for _, removed := range p.removedRules() {
+		all = append(all, p.withTask(removed))
+	}
+	return all
 }
 
 // deadlines are the times at which the rule wants a verdict. Some may be zero.

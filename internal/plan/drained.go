@@ -20,7 +20,7 @@ func (p *pass) drained(d decision, sofar nodeReboot) decision {
 	case p.isOutOfAttempts(&d, sofar):
 		d = p.outOfAttempts(d)
 	case d.isReadyToReboot():
-		d.reboot = p.approachReboot(&d, sofar)
+		d = p.goForReboot(d, sofar)
 	}
 	d.wait = cmp.Or(d.wait, d.reboot.wait, p.drainingWait(&d))
 	return d

@@ -36,10 +36,18 @@ type nodeReboot struct {
 
 // carryReboot says what has become of the reboot that the state records.
 func (p *pass) carryReboot() nodeReboot {
+	r := p.followReboot()
+	if r.host == outage.Up && p.anyTaskRuns() {
+		r.host = outage.AtWork
+	}
+	return r
+}
+
+func (p *pass) followReboot() nodeReboot {
 	r := nodeReboot{under: p.State.Reboot, served: p.stillServed()}
 	r.under.At = p.notAfterNow(r.under.At)
 	r.attempts = p.carriedAttempts(r.under)
-	switch {
+	switch r = p.withTasksReboot(r); {
 	case r.under.Boot == "":
 		return r
 	case r.under.Over(p.Boot) && p.notBack() == "":
@@ -117,7 +125,7 @@ func (p *pass) isStillWanted(r nodeReboot) bool {
 	}
 	for i := range p.Config.Rules {
 		c := &p.Config.Rules[i]
-		if _, paused := p.Pause.Set.Covers(c.Name, p.names); paused || p.ignored(c.Name) {
+		if _, paused := p.Pause.Set.Covers(c.Name, p.names); paused || p.ignored(c.Name) || p.taskIsDue(c) {
 			continue
 		}
 		if p.Lives[c.Name].Active() && p.reboots(c) && p.State.Rules[c.Name].Taint != "" {

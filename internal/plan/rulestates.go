@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"maps"
 	"time"
 
@@ -89,13 +90,15 @@ func (l Lives) Select(c *config.Config, node *corev1.Node) Lives {
 	return l.each(func(name string, life rule.Life) rule.Life { return life.Select(Selects(c.Rule(name), node)) })
 }
 
-// Ask follows people's requests for maintenance.
+// Ask follows people's requests for maintenance, and the tasks that have begun.
 func (l Lives) Ask(node *corev1.Node, s state.State, boot string, now time.Time) Lives {
 	requests, err := s.LiveRequests(node, boot, now)
 	return l.each(func(name string, life rule.Life) rule.Life {
 		switch request, found := requests[name]; {
 		case err != nil:
 			return life.Asked(rule.Request{Message: err.Error(), Unreadable: true})
+		case !found && s.Rules[name].Task.IsOpen() && cmp.Or(s.Rules[name].Task.Boot, boot) == boot:
+			return life.Asked(rule.Request{Message: "its task has begun, and the node has yet to reboot"})
 		case !found:
 			return life.Asked(rule.Request{})
 		case request.Reboot != nil:

@@ -52,7 +52,7 @@ func (p *pass) view(c *config.Rule, retirers []decision) *ruleView {
 		r.request = &request
 	}
 	r.forPerson = p.waitsForPerson(c.Name)
-	r.change, r.reboots, r.passesWindows = p.changeOf(r), p.reboots(c), r.isUrgent()
+	r.change, r.reboots, r.passesWindows = p.changeOf(r), p.reboots(c), r.isUrgent() || r.granted() && r.stored.Task.IsOpen()
 	if c.Taint != nil && r.life.Active() {
 		r.clearance = p.clearanceOf(r)
 		r.admission = p.admissionOf(r)
@@ -66,7 +66,7 @@ func (p *pass) view(c *config.Rule, retirers []decision) *ruleView {
 // rounds are the stored ones of the rule with this name, as they stand now. That rule need not be configured.
 func (p *pass) rounds(name string) state.Rounds {
 	rounds := p.State.Rules[name].Rounds
-	if p.wasReset(name) {
+	if rounds.Task = p.task(name).Task; p.wasReset(name) {
 		rounds.Verify.Failed = ""
 	}
 	return rounds
@@ -78,7 +78,7 @@ func (p *pass) reboots(r *config.Rule) bool {
 		return request.Reboot != nil && r.Drain
 	}
 	// A request that has just ended must not leave a reboot behind.
-	return r.Reboot != nil && !p.Lives[r.Name].OnlyRequested()
+	return r.Reboot != nil && (!p.Lives[r.Name].OnlyRequested() || p.task(r.Name).IsOpen())
 }
 
 func (p *pass) hasStarted(r *ruleView) bool {
@@ -113,6 +113,8 @@ func (p *pass) factsOf(r *ruleView) outage.Facts {
 		Drains: r.Drain, HasDrained: r.hasDrained(), MayEvict: r.admission.allows(state.ActDrain),
 		OwesVerify: p.owesVerify(r), ForPerson: p.needsKeeping(r), Retired: p.yields(r),
 	}
+	task := p.task(r.Name)
+	f.Works = task.Runs() || task.HasFailed()
 	if f.Drains && f.Taint == outage.Stands {
 		f.Empty = p.observeDrain(r).record.Empty
 	}

@@ -27,7 +27,9 @@ type Verifier struct {
 	UID types.UID
 	// Failure has the words for one, or is "".
 	Failure string
-	Passed  bool
+	// Killed is true for a failure that a shutdown of the host would explain.
+	Killed bool
+	Passed bool
 	// Untested is true for a pod that is Ready with nothing that could have tested the node.
 	Untested bool
 	// Stuck is the kubelet's reason for a container that does not start, or "".
@@ -38,6 +40,9 @@ type Verifier struct {
 
 // longestTermination is how much of a container's last words is kept.
 const longestTermination = 240
+
+// killedCodes are those of SIGKILL and SIGTERM, and the one for a container that the runtime has lost.
+var killedCodes = []int32{137, 143, 255}
 
 // VerifierOf judges a pod. A failure stands, also if the container passes when it is started again.
 func VerifierOf(pod *corev1.Pod) Verifier {
@@ -50,6 +55,7 @@ func VerifierOf(pod *corev1.Pod) Verifier {
 			// The kubelet ends a sidecar itself.
 			if end != nil && end.ExitCode != 0 && t.Failure == "" && !isSidecar(pod, c.Name) {
 				t.Failure = fmt.Sprintf("its container %s exited with %d: %s", c.Name, end.ExitCode, text.Cut(cmp.Or(end.Message, end.Reason, "it left no message"), longestTermination))
+				t.Killed = slices.Contains(killedCodes, end.ExitCode) && end.Reason != "OOMKilled"
 			}
 		}
 		if w := c.State.Waiting; w != nil && w.Reason != "PodInitializing" && w.Reason != "ContainerCreating" {
@@ -60,6 +66,7 @@ func VerifierOf(pod *corev1.Pod) Verifier {
 	case t.Failure != "":
 	case pod.Status.Phase == corev1.PodFailed:
 		t.Failure = "it failed: " + text.Cut(cmp.Or(pod.Status.Message, pod.Status.Reason, "it left no message"), longestTermination)
+		t.Killed = pod.Status.Reason == "Terminated" || pod.Status.Reason == "NodeShutdown"
 	case pod.Status.Phase == corev1.PodSucceeded:
 		t.Passed = true
 	case Ready(pod):

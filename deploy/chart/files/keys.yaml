@@ -22,7 +22,8 @@ rules:
   dryRun:
   drain: {waitFor, honorDoNotDisrupt, deleteUnmanaged, ignoreTerminatingAfter, giveUpAfter, delay, waitAtMost}
   reboot: {maxAttempts, within}
-  verify: {label, namespace, selector, timeout}
+  task: &pod {label, namespace, selector, timeout}
+  verify: *pod
   systemd: {units, when, count, within}
   disk: {paths, minFree, clearFree, minFreeInodes, mounted}
   gpu: {when, expect, vendors, requireDriver, bootGrace, requireFullWidth}

@@ -72,7 +72,9 @@ their agents run until they are replaced, and may have left no receipts.
   {{- range $rule := kindIs "map" $config.rules | ternary (list $config.rules) $config.rules -}}
     {{- with $rule.taint }}{{ $taints = append $taints (include "taintd.key" .) }}{{ end -}}
     {{- with $rule.label }}{{ $labels = append $labels (include "taintd.key" .) }}{{ end -}}
-    {{- if kindIs "map" $rule.verify }}{{ with $rule.verify.label }}{{ $labels = append $labels (include "taintd.key" .) }}{{ end }}{{ end -}}
+    {{- range $pod := list $rule.task $rule.verify -}}
+      {{- if kindIs "map" $pod }}{{ with $pod.label }}{{ $labels = append $labels (include "taintd.key" .) }}{{ end }}{{ end -}}
+    {{- end -}}
     {{- if kindIs "map" $rule.annotations }}{{ $annotations = concat $annotations (keys $rule.annotations) }}{{ end -}}
     {{- if include "taintd.acts" (list $config $rule) -}}
       {{- if include "taintd.on" (get $rule "reboot") }}{{ $_ := set $needs "reboots" true }}{{ end -}}
