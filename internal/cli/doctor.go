@@ -3,7 +3,10 @@ package cli
 import (
 	"fmt"
 	"io"
+	"maps"
 	"os"
+	"slices"
+	"strconv"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
@@ -58,8 +61,33 @@ func printFindings(cmd *cobra.Command, result doctor.Result, count map[doctor.Le
 		say(cmd, fmt.Sprintf("%s: %s: %s", f.Level, f.Check, f.Message))
 		fmt.Fprintf(cmd.OutOrStdout(), "  fix: %s\n\n", text.Printable(f.Fix))
 	}
+	for _, size := range result.Budgets {
+		say(cmd, sizeLine(size))
+	}
 	say(cmd, fmt.Sprintf("checked %s: %s, %s, %d skipped",
 		result.Rules, text.Count(count[doctor.Error], "error"), text.Count(count[doctor.Warning], "warning"), count[doctor.Skipped]))
+}
+
+func sizeLine(b doctor.BudgetSize) string {
+	limits := slices.Sorted(maps.Values(b.MaxNodes))
+	limit := strconv.Itoa(limits[0])
+	if most := limits[len(limits)-1]; most > limits[0] {
+		limit += " to " + strconv.Itoa(most)
+	}
+	line := fmt.Sprintf("budget %s: %s, %s at a time", b.Budget, text.Count(b.Nodes, "node"), limit)
+	if len(limits) > 1 {
+		line += fmt.Sprintf(" in each of %d groups", len(limits))
+	}
+	if b.MaxGroups > 0 {
+		line += ", " + text.Count(b.MaxGroups, "group") + " at a time"
+	}
+	if b.MaxTotal > 0 {
+		line += fmt.Sprintf(", %d in all", b.MaxTotal)
+	}
+	for _, wave := range b.Waves {
+		line += fmt.Sprintf("; wave %s has %d", wave.Name, wave.Nodes)
+	}
+	return line
 }
 
 func isTerminal(w io.Writer) bool {

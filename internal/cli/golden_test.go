@@ -39,13 +39,21 @@ var stories = map[string]story{
 	"no-reboot": {model.Setup{Example: "patch-night"}, "patch", []string{
 		"the host refuses", "patch fires", "4 minutes pass", "pause", "resume", "the window closes",
 	}},
+	"waves": {model.Setup{Rules: model.OrderedRules, Nodes: 3, Places: "canary/a general/a general/b"}, "patch", []string{
+		"deselect patch", "n2: patch fires", "patch fires", "undo deselect patch", "n3: patch fires", "4 minutes pass", "it boots", "it is Ready",
+		"4 minutes pass", "4 minutes pass", "it dies", "it is Ready", "90 minutes pass", "all calms down",
+	}},
+	"given-up": {model.Setup{Example: "patch-night", Nodes: 2}, "patch", []string{"a pod blocks", "patch fires", "90 minutes pass", "pause", "a day passes"}},
+	"task": {model.Setup{Rules: model.TaskRules}, "upgrade", []string{
+		"upgrade fires", "the task fails", "15 seconds pass", "reset", "15 seconds pass", "the task passes", "all calms down",
+	}},
 	"request": {model.Setup{Example: "gpu-repair", Nodes: 2}, "parked", []string{
 		"start parked --at +1h", "a pod blocks", "90 minutes pass", "the pod may go", "remove parked", "undo remove parked", "stop parked",
 	}},
 	"retirement": {model.Setup{Example: "gpu-repair", Nodes: 2}, "xid", []string{
 		"xid fires", "it boots", "it is Ready", "the burn-in fails", "reset", "the burn-in passes",
 	}},
-	"incurable": {model.Setup{Example: "fleet", Nodes: 2}, "xid", []string{
+	"incurable": {model.Setup{Rules: model.ProtectedRules, Nodes: 2}, "xid", []string{
 		"xid fires", "90 minutes pass", "it reboots in vain", "it reboots in vain", "ignore xid",
 	}},
 }

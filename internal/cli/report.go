@@ -3,6 +3,7 @@ package cli
 import (
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -18,14 +19,14 @@ func reportCommand() *cobra.Command {
 		Example: "  taintd report\n  taintd report --rule patch --since 2d -l rack=a",
 	}
 	selection, isJSON := nodeArgs(cmd, takesAll), outputFlag(cmd)
-	sinceText := cmd.Flags().String("since", "24h", "leave out the outages that ended before this age or time")
+	sinceText := cmd.Flags().String("since", "24h", "leave out the outages that ended before this age or time; by default a rollout that goes on is shown whole")
 	rule := cmd.Flags().String("rule", "", "only this rule")
 	return withCluster(cmd, func(c *cluster.Client, args []string) error {
 		since, err := parseSince(*sinceText, time.Now())
 		if err != nil {
 			return usage(err)
 		}
-		r, err := fleet.ReadReport(cmd.Context(), c, *selection, *rule, since)
+		r, err := fleet.ReadReport(cmd.Context(), c, *selection, *rule, fleet.Period{Since: since, WholeRollouts: !cmd.Flags().Changed("since")})
 		if err != nil {
 			return err
 		}
@@ -39,7 +40,7 @@ func reportCommand() *cobra.Command {
 // printReport gives a row each to up to most nodes that wait for the same.
 func printReport(cmd *cobra.Command, r fleet.Report, most int) error {
 	for _, p := range r.Problems {
-		warn(cmd, p.Node+": "+p.Message)
+		warn(cmd, strings.TrimPrefix(p.Node+": "+p.Message, ": "))
 	}
 	if len(r.Rules) == 0 {
 		say(cmd, "no rule has taken a node in that time, and none waits to")
@@ -62,8 +63,19 @@ func printReport(cmd *cobra.Command, r fleet.Report, most int) error {
 			}
 		}
 	}
-	if err := printTable(cmd.OutOrStdout(), sums); err != nil || len(open) == 1 {
+	if err := printTable(cmd.OutOrStdout(), sums); err != nil {
 		return err
+	}
+	for _, rule := range r.Rules {
+		for i, line := range progressLines(rule, time.Now()) {
+			if i == 0 {
+				say(cmd, "")
+			}
+			say(cmd, line)
+		}
+	}
+	if len(open) == 1 {
+		return nil
 	}
 	say(cmd, "")
 	return printTable(cmd.OutOrStdout(), open)

@@ -26,15 +26,16 @@ type statusTable struct {
 	fleet.Status
 	// full lists the rules that are ok too, and groups nothing.
 	full bool
+	// bars gives each rollout one.
+	bars bool
 	now  time.Time
 }
 
-func printStatus(w io.Writer, s fleet.Status, full bool, now time.Time) error {
-	t := statusTable{s, full, now}
-	for _, p := range s.Pauses {
+func (t statusTable) print(w io.Writer) error {
+	for _, p := range t.Pauses {
 		fmt.Fprintln(w, text.Printable(pauseLine(p.Rule, p.String())))
 	}
-	if len(s.Pauses) > 0 {
+	if len(t.Pauses) > 0 {
 		fmt.Fprintln(w)
 	}
 	for _, table := range [][][]string{t.ruleRows(), t.requestRows(), t.scheduledRows(), t.budgetRows()} {
@@ -45,7 +46,7 @@ func printStatus(w io.Writer, s fleet.Status, full bool, now time.Time) error {
 			fmt.Fprintln(w)
 		}
 	}
-	for _, line := range t.summary() {
+	for _, line := range append(rolloutLines(t.Rollouts, t.bars, t.now), t.summary()...) {
 		fmt.Fprintln(w, text.Printable(line))
 	}
 	return nil

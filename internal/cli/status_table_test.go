@@ -40,7 +40,7 @@ func TestAPatchNightOf600NodesFitsOneScreen(t *testing.T) {
 	s.Rules = append(s.Rules, fleet.RuleStatus{Node: "r29-19", Rule: "disk", State: rule.Firing, Message: "3% free\x1b[2J", MessageAt: now.Add(-4 * time.Minute)})
 
 	var screen, full strings.Builder
-	if err := errors.Join(printStatus(&screen, s, false, now), printStatus(&full, s, true, now)); err != nil {
+	if err := errors.Join(statusTable{Status: s, now: now}.print(&screen), statusTable{Status: s, full: true, now: now}.print(&full)); err != nil {
 		t.Fatal(err)
 	}
 	const want = `NODE RULE STATE TAINT SINCE WHY

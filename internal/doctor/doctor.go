@@ -40,7 +40,8 @@ type Finding struct {
 
 // Result is a public format, as JSON.
 type Result struct {
-	Findings []Finding `json:"findings"`
+	Findings []Finding    `json:"findings"`
+	Budgets  []BudgetSize `json:"budgets"`
 	// Rules says which were checked.
 	Rules string `json:"-"`
 }
@@ -95,6 +96,7 @@ func Run(ctx context.Context, o Options) (Result, error) {
 			return result, err
 		}
 	}
+	result.Budgets = e.sizes()
 	for _, check := range checks {
 		o.Progress("checking " + check.name)
 		for _, step := range check.steps {

@@ -31,6 +31,7 @@ func (e exam) selectors(context.Context) (found []Finding, err error) {
 	}
 	for i := range e.Config.Budgets {
 		b := &e.Config.Budgets[i]
+		found = append(found, e.emptyWaves(b)...)
 		lacking := slices.DeleteFunc(e.under(b), func(node *corev1.Node) bool { return b.Per == "" || b.Group(node) != "" })
 		if len(lacking) > 0 {
 			found = append(found, problem(Warning, fmt.Sprintf("budget %s is per %s, and these nodes lack that label, so they share one group: %s", b.Name, b.Per, someNodes(lacking)),

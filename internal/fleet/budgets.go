@@ -2,14 +2,17 @@ package fleet
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"slices"
 	"strconv"
+	"time"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/taintd/taintd/internal/cluster"
 	"github.com/taintd/taintd/internal/outage"
 	"github.com/taintd/taintd/internal/rule"
 	"github.com/taintd/taintd/internal/slot"
@@ -33,25 +36,39 @@ type budgetSurvey struct {
 	// nodes have only their names and labels.
 	nodes []*corev1.Node
 	users []budgetUser
+	// inWaves have all that a wave is judged by.
+	inWaves []*corev1.Node
+	work    map[string]*work
+	// sizes counts the Nodes that a percentage is of, once for each way to select and group them.
+	sizes map[string]map[string]int
+}
+
+func newBudgetSurvey() *budgetSurvey {
+	return &budgetSurvey{work: map[string]*work{}, sizes: map[string]map[string]int{}}
 }
 
 type budgetUser struct {
 	node   *corev1.Node
 	budget slot.Budget
-	// waits is true if one of its rules does, and uses if one has the node, or it settles.
-	waits, uses bool
+	// waits is true if one of its rules does, and uses if one has the node, or it settles. works is true if that is not only for a fault.
+	waits, uses, works bool
 }
 
 func (b *budgetSurvey) add(node *corev1.Node, stored state.State) {
 	slim := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: node.Name, Labels: node.Labels}}
 	b.nodes = append(b.nodes, slim)
+	addWork(b.work, slim, node, stored, time.Now())
+	if len(stored.Can.Ranks) > 0 || stored.Version == 0 {
+		meta := metav1.ObjectMeta{Name: node.Name, UID: node.UID, CreationTimestamp: node.CreationTimestamp, Labels: node.Labels, Annotations: node.Annotations}
+		b.inWaves = append(b.inWaves, &corev1.Node{ObjectMeta: meta, Spec: node.Spec, Status: corev1.NodeStatus{Conditions: node.Status.Conditions}})
+	}
 	for _, terms := range stored.Budgets {
 		waits := slices.ContainsFunc(terms.Rules, func(name string) bool {
 			return ruleStatus(node, name, stored, state.Conditions(node)[name]).State == rule.Waiting
 		})
 		budget := slot.BudgetOf(terms)
 		account := outage.AccountOf(node, &stored)
-		b.users = append(b.users, budgetUser{slim, budget, waits, budget.IsOut(account) || budget.HasAllowed(account)})
+		b.users = append(b.users, budgetUser{slim, budget, waits, budget.IsOut(account) || budget.HasAllowed(account), budget.IsOutForWork(account)})
 	}
 }
 
@@ -79,7 +96,7 @@ func (b *budgetSurvey) use(leases []coordinationv1.Lease) []BudgetUse {
 	}
 
 	// In the middle of a rollout the agents differ, and the loosest may still act.
-	limits, sizes := map[*BudgetUse]int{}, groupSizes{nodes: b.nodes, byTerms: map[string]map[string]int{}}
+	limits := map[*BudgetUse]int{}
 	for _, u := range b.users {
 		waits := u.waits
 		for _, tier := range u.budget.Tiers() {
@@ -88,7 +105,7 @@ func (b *budgetSurvey) use(leases []coordinationv1.Lease) []BudgetUse {
 				continue
 			}
 			use := poolOf(pool, tier.Group(u.node))
-			limits[use] = max(limits[use], tier.Limit(sizes.of(tier, u.node), len(b.nodes)))
+			limits[use] = max(limits[use], b.limit(tier, u.node))
 			use.MaxNodes = limits[use]
 			// It asks for a slot of the total only once it has its group's.
 			if waits && !slices.Contains(use.Holders, u.node.Name) {
@@ -107,21 +124,25 @@ func (b *budgetSurvey) use(leases []coordinationv1.Lease) []BudgetUse {
 	return all
 }
 
-// groupSizes counts the Nodes that a percentage is of, once for each way to select and group them.
-type groupSizes struct {
-	nodes   []*corev1.Node
-	byTerms map[string]map[string]int
-}
-
-func (g groupSizes) of(b slot.Budget, node *corev1.Node) int {
-	terms := fmt.Sprint(b.Overall, b.Per, b.Selectors)
-	if g.byTerms[terms] == nil {
-		g.byTerms[terms] = map[string]int{}
-		for _, other := range g.nodes {
-			if b.Selects(other) {
-				g.byTerms[terms][b.Group(other)]++
+// limit is that of a tier, in a Node's group.
+func (b *budgetSurvey) limit(tier slot.Budget, node *corev1.Node) int {
+	terms := fmt.Sprint(tier.Overall, tier.Per, tier.Selectors)
+	if b.sizes[terms] == nil {
+		b.sizes[terms] = map[string]int{}
+		for _, other := range b.nodes {
+			if tier.Selects(other) {
+				b.sizes[terms][tier.Group(other)]++
 			}
 		}
 	}
-	return g.byTerms[terms][b.Group(node)]
+	return tier.Limit(b.sizes[terms][tier.Group(node)], len(b.nodes))
+}
+
+// surveyFleet reads every Node.
+func surveyFleet(ctx context.Context, c *cluster.Client) (*budgetSurvey, error) {
+	survey := newBudgetSurvey()
+	return survey, c.EachNode(ctx, "", func(node *corev1.Node) {
+		stored, _ := state.Of(node) // one without a state only counts
+		survey.add(node, stored)
+	})
 }

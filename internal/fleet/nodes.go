@@ -23,6 +23,8 @@ type Selection struct {
 // Wide reports whether it names no node.
 func (s Selection) Wide() bool { return len(s.Names) == 0 }
 
+func (s Selection) isPartial() bool { return len(s.Names) > 0 || s.Selector != "" }
+
 // Each fails for every unknown name, and for a selector that matches nothing.
 func (s Selection) Each(ctx context.Context, c *cluster.Client, each func(*corev1.Node)) error {
 	if s.Wide() {

@@ -14,6 +14,7 @@ import (
 
 	"github.com/taintd/taintd/internal/cluster"
 	"github.com/taintd/taintd/internal/outage"
+	"github.com/taintd/taintd/internal/retry"
 	"github.com/taintd/taintd/internal/state"
 )
 
@@ -26,7 +27,21 @@ type Report struct {
 // RuleReport has the nodes that a rule has taken, or waits to take.
 type RuleReport struct {
 	Rule  string       `json:"rule"`
-	Nodes []NodeReport `json:"nodes"`
+	Total int          `json:"total"`
+	Done  int          `json:"done"`
+	Waves []WaveReport `json:"waves"`
+	// Kernels counts those nodes by the version that their kubelets report.
+	Kernels map[string]int `json:"kernels"`
+	// Finishes is an estimate for the whole fleet, or when the last node was done. It is zero until one is.
+	Finishes time.Time    `json:"finishes,omitzero"`
+	Nodes    []NodeReport `json:"nodes"`
+}
+
+// WaveReport is how far one wave is.
+type WaveReport struct {
+	Name  string `json:"name"`
+	Total int    `json:"total"`
+	Done  int    `json:"done"`
 }
 
 // Outcome is where an outage has come to.
@@ -50,40 +65,85 @@ type NodeReport struct {
 	Why        string `json:"why"`
 	// Reason is the same for the nodes that share a cause.
 	Reason outage.Reason `json:"-"`
+	// over is true if the rule neither has the node, nor waits for it.
+	over bool
 }
 
-// ReadReport leaves out the outages that ended before since. rule is "" for all.
-func ReadReport(ctx context.Context, c *cluster.Client, nodes Selection, rule string, since time.Time) (Report, error) {
-	r, byRule, known, now := Report{Rules: []RuleReport{}}, map[string][]NodeReport{}, map[string]bool{}, time.Now()
-	err := nodes.Each(ctx, c, func(node *corev1.Node) {
+// Period is the outages that a report covers.
+type Period struct {
+	// Since leaves out those that ended before it.
+	Since time.Time
+	// WholeRollouts keeps those all the same that have ended while a node has been waiting for planned work, as it still does.
+	WholeRollouts bool
+}
+
+// ReadReport takes a rule, or "" for all.
+func ReadReport(ctx context.Context, c *cluster.Client, nodes Selection, rule string, period Period) (Report, error) {
+	r, survey := Report{Rules: []RuleReport{}}, newBudgetSurvey()
+	if err := nodes.Each(ctx, c, func(node *corev1.Node) {
 		stored, err := state.Of(node)
 		if err != nil && !errors.Is(err, state.ErrAbsent) {
 			r.Problems = append(r.Problems, Problem{Node: node.Name, Message: err.Error()})
 		}
-		for _, name := range rulesOf(node, stored) {
-			known[name] = true
-			if one := nodeReport(node, stored, name, since, now); one.Outcome != "" && (rule == "" || rule == name) {
-				byRule[name] = append(byRule[name], one)
-			}
+		survey.add(node, stored)
+	}); err != nil {
+		return r, err
+	}
+	names := slices.Sorted(maps.Keys(survey.work))
+	if rule != "" && survey.work[rule] == nil {
+		return r, fmt.Errorf("%w rule %q: the nodes have %s", ErrUnknown, rule, cmp.Or(strings.Join(names, ", "), "none"))
+	}
+	fleet := survey
+	if nodes.isPartial() && len(survey.users) > 0 {
+		var err error
+		if fleet, err = surveyFleet(ctx, c); err != nil {
+			fleet, r.Problems = newBudgetSurvey(), append(r.Problems, Problem{Message: "cannot estimate without the other Nodes: " + err.Error()})
 		}
-	})
-	if err == nil && rule != "" && !known[rule] {
-		err = fmt.Errorf("%w rule %q: the nodes have %s", ErrUnknown, rule, cmp.Or(strings.Join(slices.Sorted(maps.Keys(known)), ", "), "none"))
 	}
-	for _, name := range slices.Sorted(maps.Keys(byRule)) {
-		r.Rules = append(r.Rules, RuleReport{name, byRule[name]})
+	for _, name := range names {
+		w := period.of(survey.work[name])
+		if len(w.participants) == 0 || rule != "" && rule != name {
+			continue
+		}
+		one := w.report(name)
+		if whole := fleet.work[name]; whole != nil && slices.ContainsFunc(w.participants, participant.isOpen) {
+			one.Finishes = fleet.estimate(period.of(whole), time.Now())
+		}
+		r.Rules = append(r.Rules, one)
 	}
-	return r, err
+	return r, nil
+}
+
+func (p Period) of(w *work) *work {
+	if p.WholeRollouts {
+		return w.since(retry.Sooner(p.Since, w.began()))
+	}
+	return w.since(p.Since)
+}
+
+// report has no estimate.
+func (w *work) report(rule string) RuleReport {
+	r := RuleReport{Rule: rule, Total: len(w.participants), Done: w.done(), Waves: w.waves(), Kernels: map[string]int{}}
+	for _, p := range w.participants {
+		if r.Nodes = append(r.Nodes, p.NodeReport); p.kernel != "" {
+			r.Kernels[p.kernel]++
+		}
+		if r.Done == r.Total {
+			r.Finishes = retry.Later(r.Finishes, p.ended)
+		}
+	}
+	return r
 }
 
 // nodeReport has no Outcome where there is nothing to tell.
-func nodeReport(node *corev1.Node, stored state.State, name string, since, now time.Time) NodeReport {
+func nodeReport(node *corev1.Node, stored state.State, name string, requested bool, now time.Time) NodeReport {
 	// rebootTakes is when the alert TaintdRebootStuck gives a node up too.
 	const rebootTakes = 30 * time.Minute
 	status, last := ruleStatus(node, name, stored, state.Conditions(node)[name]), stored.Outages[name]
 	r := NodeReport{Node: node.Name, Why: status.Why(), Reason: status.Reason}
-	_, requested := liveRequests(node, &stored, now)[name]
-	switch {
+	switch gaveUp := last.Failed == string(outage.DrainGaveUp) && last.Ended.IsZero(); {
+	case gaveUp && status.Stage == outage.Waiting:
+		r.Outcome, r.Why = Failed, strings.TrimSuffix("its last drain gave up, blocked by "+last.Blockers, ", blocked by ")+"; "+r.Why
 	case outage.Reasons[status.Reason].Failed || status.Retired:
 		r.Outcome = Failed
 	case status.Stage == outage.Waiting:
@@ -94,12 +154,12 @@ func nodeReport(node *corev1.Node, stored state.State, name string, since, now t
 		r.Outcome = Active
 	case requested && !status.record.Active():
 		r.Outcome, r.Why = Waiting, notTakenUp
-	case last.Ended.IsZero() || last.Ended.Before(since):
+	case last.Ended.IsZero():
 		return NodeReport{}
 	case last.Cut != "":
-		r.Outcome, r.Why = Failed, last.Cut
+		r.Outcome, r.Why, r.over = Failed, last.Cut, true
 	default:
-		r.Outcome, r.Why = Done, ""
+		r.Outcome, r.Why, r.over = Done, "", true
 	}
 	if at, down := downSince(node); down && r.Outcome != Done {
 		r.Why += "; it is not Ready since " + stamp(at)

@@ -22,9 +22,10 @@ import (
 
 // Status is the fleet at a glance. Its JSON is a public format.
 type Status struct {
-	Nodes   int          `json:"nodes"`
-	Rules   []RuleStatus `json:"rules"`
-	Budgets []BudgetUse  `json:"budgets"`
+	Nodes    int          `json:"nodes"`
+	Rules    []RuleStatus `json:"rules"`
+	Budgets  []BudgetUse  `json:"budgets"`
+	Rollouts []Rollout    `json:"rollouts"`
 	// NoAgent are the nodes with no running agent pod; what they show may be old.
 	NoAgent []string `json:"noAgent"`
 	// Stopped are those of them whose pod says why. NotReady are the agents that run and are not ready.
@@ -103,14 +104,14 @@ type Problem struct {
 func ReadStatus(ctx context.Context, c *cluster.Client, nodes Selection) (Status, error) {
 	s := Status{
 		Rules: []RuleStatus{}, Budgets: []BudgetUse{}, NoAgent: []string{}, Stopped: []Problem{}, NotReady: []Problem{}, Down: []Down{},
-		Problems: []Problem{}, Pauses: []Pause{}, Requests: []Request{}, Scheduled: []Request{},
+		Problems: []Problem{}, Pauses: []Pause{}, Requests: []Request{}, Scheduled: []Request{}, Rollouts: []Rollout{},
 	}
 	var agents map[string]agentPod
 	var agentsErr error
 	var beside sync.WaitGroup
 	beside.Go(func() { agents, agentsErr = readAgents(ctx, c) })
 
-	var budgets budgetSurvey
+	budgets := newBudgetSurvey()
 	installs, active := map[string]bool{}, map[string]bool{}
 	err := nodes.Each(ctx, c, func(node *corev1.Node) {
 		stored := s.add(node)
@@ -132,11 +133,7 @@ func ReadStatus(ctx context.Context, c *cluster.Client, nodes Selection) (Status
 	for _, install := range slices.Sorted(maps.Keys(installs)) {
 		s.addPauses(ctx, c.In(install))
 	}
-	if use, err := readBudgets(ctx, c, nodes, budgets); err == nil {
-		s.Budgets = use
-	} else {
-		s.cannot("show the budgets", err)
-	}
+	s.addBudgets(ctx, c, nodes, budgets)
 	beside.Wait()
 	return s, ctx.Err()
 }
@@ -145,17 +142,17 @@ func (s *Status) cannot(what string, err error) {
 	s.Problems = append(s.Problems, Problem{Message: "cannot " + what + ": " + err.Error()})
 }
 
-// readBudgets reads the other Nodes too if it must: a budget's limit and queue are the whole fleet's.
-func readBudgets(ctx context.Context, c *cluster.Client, nodes Selection, survey budgetSurvey) ([]BudgetUse, error) {
+// addBudgets reads the other Nodes too if it must: a budget's limit, its queue and a rollout are the whole fleet's.
+func (s *Status) addBudgets(ctx context.Context, c *cluster.Client, nodes Selection, survey *budgetSurvey) {
 	leases, err := c.ListLeases(ctx, slot.BudgetLabel)
-	if partial := len(nodes.Names) > 0 || nodes.Selector != ""; err == nil && partial && len(leases)+len(survey.users) > 0 {
-		survey = budgetSurvey{}
-		err = c.EachNode(ctx, "", func(node *corev1.Node) {
-			stored, _ := state.Of(node) // one without a state only counts
-			survey.add(node, stored)
-		})
+	if err == nil && nodes.isPartial() && len(leases)+len(survey.users) > 0 {
+		survey, err = surveyFleet(ctx, c)
 	}
-	return survey.use(leases), err
+	if err != nil {
+		s.cannot("show the budgets", err)
+		return
+	}
+	s.Budgets, s.Rollouts = survey.use(leases), survey.rollouts(time.Now())
 }
 
 func (s *Status) addPauses(ctx context.Context, c *cluster.Client) {

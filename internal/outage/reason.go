@@ -56,9 +56,11 @@ type Meaning struct {
 	Trouble, Progress bool
 	// Failed is trouble that keeps an outage from its end. Runbook is true if an operator looks the reason up there.
 	Failed, Runbook bool
-	Pace            Pace
-	Rank            Rank
-	Quotes          Quotes
+	// Halts is true if the rule does nothing but wait, in whichever stage.
+	Halts  bool
+	Pace   Pace
+	Rank   Rank
+	Quotes Quotes
 }
 
 // Rank is what a reason goes before, in a rule's words.
@@ -118,7 +120,7 @@ var Reasons = map[Reason]Meaning{
 	DryRun:           {Progress: true},
 	Drained:          {Progress: true},
 	TaskRunning:      {Progress: true, Runbook: true, Pace: Brisk, Rank: OverAll, Quotes: NoProbe},
-	TaskFailed:       {Waiting: "waiting for a person", Trouble: true, Failed: true, Runbook: true, Rank: OverAll, Quotes: NoProbe, WayOut: "mend the cause, then run taintd reset to run the task again"},
+	TaskFailed:       {Waiting: "waiting for a person", Halts: true, Trouble: true, Failed: true, Runbook: true, Rank: OverAll, Quotes: NoProbe, WayOut: "mend the cause, then run taintd reset to run the task again"},
 	RebootBlocked:    {Waiting: "waiting until it may reboot", Trouble: true, Runbook: true},
 	RebooterMissing:  {Waiting: "waiting for a rebooter", Trouble: true, WayOut: "apply deploy/reboot.patch.yaml, or set the chart's reboot.enabled"},
 	RebootLimit:      {Waiting: "waiting for an attempt", WayOut: "taintd reset gives it new attempts at once"},
@@ -127,8 +129,8 @@ var Reasons = map[Reason]Meaning{
 	RebootFailed:     {Trouble: true, Failed: true, Runbook: true, Pace: Brisk},
 	RebootDidNotHelp: {Trouble: true, Failed: true, Runbook: true, WayOut: "repair the node, then run taintd reset"},
 	Verifying:        {Progress: true, Runbook: true, Pace: Brisk, Rank: OverAll, Quotes: NoProbe},
-	VerifyFailed:     {Trouble: true, Failed: true, Runbook: true, Rank: OverAll, Quotes: NoProbe, WayOut: "repair the node, then run taintd reset to verify it again"},
-	Retired:          {Waiting: "retired", Runbook: true, Rank: OverVerdict},
+	VerifyFailed:     {Waiting: "waiting for a person", Halts: true, Trouble: true, Failed: true, Runbook: true, Rank: OverAll, Quotes: NoProbe, WayOut: "repair the node, then run taintd reset to verify it again"},
+	Retired:          {Waiting: "retired", Halts: true, Runbook: true, Rank: OverVerdict},
 	Settling:         {Quotes: NoProbe},
 	NotSettled:       {Trouble: true, Failed: true, Runbook: true, Quotes: NoProbe},
 }

@@ -91,9 +91,7 @@ func (s Situation) waits(status corev1.ConditionStatus) Words {
 // Doing is what a rule in a stage, with that reason, is doing to its node. It is a few words for a table, or "".
 func Doing(stage Stage, reason Reason) string {
 	switch {
-	case reason == VerifyFailed:
-		return "waiting for a person"
-	case stage == Waiting || stage == Tainted || reason == Retired:
+	case stage == Waiting || stage == Tainted || Reasons[reason].Halts:
 		return Reasons[reason].Waiting
 	case stage == InService || stage == Starting:
 		return ""

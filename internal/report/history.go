@@ -87,8 +87,8 @@ func ruleEntries(in plan.Input, p plan.Plan, r *config.Rule, changes []plan.Chan
 	if i := slices.IndexFunc(changes, func(c plan.Change) bool { return c.ForDaemons }); i >= 0 {
 		why = state.Note{Reason: whyForDaemons(changes[i])}
 	}
-	if record.Request != was.Request && o.Request != nil && o.Request.IgnoreGates {
-		enter(state.StepChanged, "requested with --ignore-gates", o.Request.Note)
+	if record.Request != was.Request && o.Request != nil && o.Request.Flags() != "" {
+		enter(state.StepChanged, "requested with "+o.Request.Flags(), o.Request.Note)
 	}
 	if step, unchanged := stepOf(in, p, r, changes); step != "" {
 		enter(step, cmp.Or(describe(changes), unchanged), why)

@@ -2,12 +2,15 @@ package report
 
 import (
 	"maps"
+	"slices"
 	"time"
 
 	"github.com/taintd/taintd/internal/config"
 	"github.com/taintd/taintd/internal/outage"
 	"github.com/taintd/taintd/internal/plan"
+	"github.com/taintd/taintd/internal/pods"
 	"github.com/taintd/taintd/internal/state"
+	"github.com/taintd/taintd/internal/text"
 )
 
 // outages returns each rule's last one after a plan, and an entry for each that has newly failed.
@@ -24,7 +27,7 @@ func outages(in plan.Input, p plan.Plan) (next map[string]state.Outage, failures
 		case !known:
 			continue
 		}
-		last = advance(in, p, r, last)
+		last = withGivingUp(in, p, r.Name, advance(in, p, r, last))
 		if wait := p.Outcomes[r.Name].Wait; outage.Reasons[wait.Reason].Failed && last.Failed != string(wait.Reason) {
 			last.Failed = string(wait.Reason)
 			failures = append(failures, state.Entry{Rule: r.Name, Step: state.StepFailed, What: last.Failed, Why: wait.Message})
@@ -55,6 +58,19 @@ func advance(in plan.Input, p plan.Plan, r *config.Rule, last state.Outage) stat
 	}
 	if o.Release != outage.NotReleased {
 		last.Ended, last.Cut = now, cutShort(o)
+	}
+	return last
+}
+
+// withGivingUp remembers the pods that a drain leaves as it gives up, until the rule has the node again.
+func withGivingUp(in plan.Input, p plan.Plan, rule string, last state.Outage) state.Outage {
+	was, record := in.State.Rules[rule], p.State.Rules[rule]
+	switch {
+	case was.Retry.IsZero() && !record.Retry.IsZero():
+		progress := in.Drains[rule]
+		last.Blockers = text.Cut(pods.Some(slices.Concat(progress.Blocked, progress.Awaited)), state.LongestWhy)
+	case record.Taint != "" && record.Retry.IsZero() && last.Failed == string(outage.DrainGaveUp):
+		last.Failed, last.Blockers = "", ""
 	}
 	return last
 }

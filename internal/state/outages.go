@@ -11,6 +11,8 @@ type Outage struct {
 	Ended time.Time `json:"ended,omitzero"`
 	// Failed is the last reason that needed a person.
 	Failed string `json:"failed,omitempty"`
+	// Blockers are the pods for which its drain gave up, in words. They and that reason go with the next turn.
+	Blockers string `json:"blockers,omitempty"`
 	// Cut is why it ended before its work was done, or "".
 	Cut string `json:"cut,omitempty"`
 }

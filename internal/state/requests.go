@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -36,18 +37,24 @@ type Request struct {
 	Budgeted bool `json:"budgeted,omitempty"`
 }
 
+// Flags are those of the command that pass something, in words, or "".
+func (r Request) Flags() string {
+	var flags []string
+	if r.Urgent {
+		flags = append(flags, "--urgent")
+	}
+	if r.IgnoreGates {
+		flags = append(flags, "--ignore-gates")
+	}
+	return strings.Join(flags, " and ")
+}
+
 // String reads on from "requested".
 func (r Request) String() string {
-	switch {
-	case r.Urgent && r.IgnoreGates:
-		return "with --urgent and --ignore-gates " + r.Note.String()
-	case r.Urgent:
-		return "with --urgent " + r.Note.String()
-	case r.IgnoreGates:
-		return "with --ignore-gates " + r.Note.String()
-	default:
-		return r.Note.String()
+	if flags := r.Flags(); flags != "" {
+		return "with " + flags + " " + r.Note.String()
 	}
+	return r.Note.String()
 }
 
 // Digest tells one request from the next.

@@ -62,6 +62,21 @@ func (c Calendar) StaysOpen(d time.Duration, now time.Time) bool {
 	return false
 }
 
+// Spend returns when it has been open for so long, from a time on. It looks no further than ten years.
+func (c Calendar) Spend(from time.Time, d time.Duration) time.Time {
+	for end := from.AddDate(10, 0, 0); from.Before(end); {
+		open, until := c.Open(from)
+		if open && (until.IsZero() || until.Sub(from) >= d) {
+			return from.Add(d)
+		}
+		if open {
+			d -= until.Sub(from)
+		}
+		from = until
+	}
+	return from
+}
+
 // BlackedOut reports whether a blackout covers now.
 func (c Calendar) BlackedOut(now time.Time) bool {
 	return slices.ContainsFunc(c.blackouts, func(b Blackout) bool { return !now.Before(b.From) && now.Before(b.To) })
