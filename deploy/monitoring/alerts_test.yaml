@@ -227,6 +227,44 @@ tests:
             exp_annotations:
               summary: 'Rule xid still fires on a after its reboots'
               runbook_url: https://github.com/taintd/taintd/blob/main/docs/runbook.md#taintdrebootdidnothelp
+  - name: a task and a long wait have alerts of their own
+    interval: 1m
+    input_series:
+      - {series: 'up{job="taintd", node="a"}', values: 1+0x40}
+      - {series: 'up{job="taintd", node="b"}', values: 1+0x40}
+      - {series: 'up{job="taintd", node="c"}', values: 1+0x40}
+      - {series: 'taintd_rule_waiting{node="a", rule="upgrade", reason="TaskFailed"}', values: 1+0x40}
+      - {series: 'taintd_rule_waiting{node="b", rule="upgrade", reason="TaskRunning"}', values: 1+0x40}
+      - {series: 'taintd_verify_pod_missing{node="b", rule="upgrade"}', values: 1+0x40}
+      # The test's clock begins at 0. The first has then waited ten minutes less than two weeks, and the second is a fault.
+      - {series: 'taintd_rule_held_since_timestamp_seconds{node="c", rule="patch"}', values: -1209000+0x40}
+      - {series: 'taintd_rule_held_since_timestamp_seconds{node="c", rule="disk"}', values: -1209000+0x40}
+      - {series: 'taintd_rule_info{node="c", rule="patch", kind="work"}', values: 1+0x40}
+    alert_rule_test:
+      - {eval_time: 29m, alertname: TaintdTaskStuck}
+      - {eval_time: 35m, alertname: TaintdVerifyStuck}
+      - {eval_time: 14m, alertname: TaintdTurnOverdue}
+      - eval_time: 6m
+        alertname: TaintdTaskFailed
+        exp_alerts:
+          - exp_labels: {node: a, rule: upgrade, severity: warning, namespace: taintd}
+            exp_annotations:
+              summary: 'The task of rule upgrade has failed on a'
+              runbook_url: https://github.com/taintd/taintd/blob/main/docs/runbook.md#taintdtaskfailed
+      - eval_time: 31m
+        alertname: TaintdTaskStuck
+        exp_alerts:
+          - exp_labels: {node: b, rule: upgrade, severity: warning, namespace: taintd}
+            exp_annotations:
+              summary: 'No pod for the task of rule upgrade has come after 30 minutes to b'
+              runbook_url: https://github.com/taintd/taintd/blob/main/docs/runbook.md#taintdtaskstuck
+      - eval_time: 17m
+        alertname: TaintdTurnOverdue
+        exp_alerts:
+          - exp_labels: {node: c, rule: patch, severity: warning, namespace: taintd}
+            exp_annotations:
+              summary: 'Rule patch has waited two weeks for its turn on c'
+              runbook_url: https://github.com/taintd/taintd/blob/main/docs/runbook.md#taintdturnoverdue
   - name: each end of the repair loop raises its own alert alone
     interval: 1m
     input_series:

@@ -67,7 +67,10 @@ func ruleMetrics(r *config.Rule, s Snapshot, status RuleStatus) metrics.Rule {
 		DryRun: r.DryRun != nil, Kind: kind(r, life), Reboots: s.Plan.Outcomes[r.Name].Reboots, Steps: steps(r.Name, s.Stored),
 	}
 	if r.Budget != nil {
-		m.Budget = r.Budget.Name
+		m.Budget, m.Wave = r.Budget.Name, s.Plan.State.Can.Ranks[r.Name].Wave
+	}
+	if status.State == rule.Waiting {
+		m.HeldSince = s.Plan.State.Rules[r.Name].Since
 	}
 	if r.Drain {
 		m.PodsRemaining = podsRemaining(s.Plan.Outcomes[r.Name])

@@ -34,7 +34,9 @@ var (
 	lastAttempt   = desc("reboot_last_attempt_timestamp_seconds", "When a rule last decided on a reboot that nobody had requested.")
 	ruleInfo      = desc("rule_info", "Always 1; the labels say what it means if the rule fires now.", "rule", "kind", "budget", "reboots")
 	ruleStep      = desc("rule_step_timestamp_seconds", "When a rule last took a step that the Node's history still shows.", "rule", "step")
-	lacksPod      = desc("verify_pod_missing", "1 while a rule has set its verify label, and no pod has come.", "rule")
+	ruleWave      = desc("rule_wave_info", "Always 1, and there only under a budget with waves; the label is this node's.", "rule", "wave")
+	heldSince     = desc("rule_held_since_timestamp_seconds", "When a rule began to fire, and there only while it waits for its turn.", "rule")
+	lacksPod      = desc("verify_pod_missing", "1 while a rule has set the label of its verify or its task, and no pod has come.", "rule")
 	faults        = desc("retire_faults", "The faults that a retire rule counts now.", "rule")
 	ready         = desc("ready", "1 while the agent is ready.")
 	buildInfo     = desc("build_info", "Always 1; the label is the agent's version.", "version")
@@ -121,7 +123,7 @@ func (e *Exporter) Describe(ch chan<- *prometheus.Desc) {
 	for _, d := range []*prometheus.Desc{
 		ruleState, probeUnknown, probeDuration, taintDesired, taintApplied, slotHeld,
 		podsRemaining, diskFree, diskSize, diskInodes, gpus, buildInfo,
-		rulePaused, ruleDryRun, ruleWaiting, settling, rebooterUp, rebooting, lastAttempt, ruleInfo, ruleStep, lacksPod, faults, ready,
+		rulePaused, ruleDryRun, ruleWaiting, settling, rebooterUp, rebooting, lastAttempt, ruleInfo, ruleStep, ruleWave, heldSince, lacksPod, faults, ready,
 	} {
 		ch <- d
 	}
@@ -154,6 +156,12 @@ func (e *Exporter) Collect(ch chan<- prometheus.Metric) {
 		gauge(ruleInfo, 1, r.Name, r.Kind, r.Budget, strconv.FormatBool(r.Reboots))
 		for step, at := range r.Steps {
 			gauge(ruleStep, float64(at.Unix()), r.Name, step)
+		}
+		if r.Wave != "" {
+			gauge(ruleWave, 1, r.Name, r.Wave)
+		}
+		if !r.HeldSince.IsZero() {
+			gauge(heldSince, float64(r.HeldSince.Unix()), r.Name)
 		}
 		if r.DryRun {
 			gauge(ruleDryRun, 1, r.Name)

@@ -33,7 +33,7 @@ func TestScrape(t *testing.T) {
 	e.Publish(metrics.Snapshot{
 		Rules: []metrics.Rule{
 			{Name: "a", Severity: "warning", State: "held", Measures: metrics.Measures{ProbeDuration: time.Millisecond, Disks: disks}, PodsRemaining: new(2), Paused: true, WaitsFor: "Paused",
-				Kind: "work", Budget: "disk", Reboots: true, Steps: map[string]time.Time{"back": time.Unix(2000, 0)}},
+				Kind: "work", Budget: "disk", Wave: "canary", HeldSince: time.Unix(1500, 0), Reboots: true, Steps: map[string]time.Time{"back": time.Unix(2000, 0)}},
 			{Name: "b", Severity: "info", Kind: "fault", State: "ok", Unknown: true, Measures: metrics.Measures{Disks: disks, GPUs: &metrics.GPUs{Expected: 8, Usable: 7}}},
 		},
 		Taints:  []metrics.Taint{{Key: "maintenance", Effect: "NoExecute", Desired: true}},

@@ -36,6 +36,9 @@ type Rule struct {
 	WaitsFor string
 	// Kind is fault, work or state. Budget is "" for a rule that names none.
 	Kind, Budget string
+	// Wave is the node's under that budget, or "". HeldSince is zero unless the rule waits for its turn.
+	Wave      string
+	HeldSince time.Time
 	// Reboots is true if firing ends in a reboot.
 	Reboots bool
 	// LacksPod is nil for a rule that brings no pod of the user's, and Faults for one that does not retire.

@@ -31,7 +31,7 @@ groups:
       - record: taintd:will_reboot
         expr: >-
           max by (node, rule) (taintd_rule_state{state="firing"} == 1) and on (node, rule) taintd_rule_info{reboots="true"}
-          unless on (node, rule) taintd_rule_waiting{reason="RebootDidNotHelp"}
+          unless on (node, rule) taintd_rule_waiting{reason=~"RebootDidNotHelp|TaskFailed"}
 
       # A trouble's value is the minutes that it must last. Its alert waits one more.
       - record: taintd:trouble
@@ -73,7 +73,19 @@ groups:
       - record: taintd:trouble
         labels: {trouble: verify-stuck}
         expr: >-
-          29 * (max by (node, rule) (taintd_verify_pod_missing == 1))
+          29 * (max by (node, rule) (taintd_verify_pod_missing == 1) unless on (node, rule) taintd_rule_waiting{reason="TaskRunning"})
+      - record: taintd:trouble
+        labels: {trouble: task-failed}
+        expr: >-
+          4 * (max by (node, rule) (taintd_rule_waiting{reason="TaskFailed"}))
+      - record: taintd:trouble
+        labels: {trouble: task-stuck}
+        expr: >-
+          29 * (max by (node, rule) (taintd_verify_pod_missing == 1) and on (node, rule) taintd_rule_waiting{reason="TaskRunning"})
+      - record: taintd:trouble
+        labels: {trouble: overdue}
+        expr: >-
+          4 * ((max by (node, rule) (taintd_rule_held_since_timestamp_seconds) < bool time() - 14 * 86400) == 1 and on (node, rule) taintd:planned)
       - record: taintd:trouble
         labels: {trouble: retired}
         expr: >-
@@ -179,6 +191,30 @@ groups:
         annotations:
           summary: 'No burn-in pod of rule {{ $labels.rule }} has come after 30 minutes to {{ or $labels.node (printf "%.0f nodes" $value) }}'
           runbook_url: https://github.com/taintd/taintd/blob/main/docs/runbook.md#taintdverifystuck
+      - alert: TaintdTaskFailed
+        expr: >-
+          max without (trouble) (taintd:trouble:lasting{trouble="task-failed"})
+        for: 1m
+        labels: {severity: warning, namespace: taintd}
+        annotations:
+          summary: 'The task of rule {{ $labels.rule }} has failed on {{ or $labels.node (printf "%.0f nodes" $value) }}'
+          runbook_url: https://github.com/taintd/taintd/blob/main/docs/runbook.md#taintdtaskfailed
+      - alert: TaintdTaskStuck
+        expr: >-
+          max without (trouble) (taintd:trouble:lasting{trouble="task-stuck"})
+        for: 1m
+        labels: {severity: warning, namespace: taintd}
+        annotations:
+          summary: 'No pod for the task of rule {{ $labels.rule }} has come after 30 minutes to {{ or $labels.node (printf "%.0f nodes" $value) }}'
+          runbook_url: https://github.com/taintd/taintd/blob/main/docs/runbook.md#taintdtaskstuck
+      - alert: TaintdTurnOverdue
+        expr: >-
+          max without (trouble) (taintd:trouble:lasting{trouble="overdue"})
+        for: 1m
+        labels: {severity: warning, namespace: taintd}
+        annotations:
+          summary: 'Rule {{ $labels.rule }} has waited two weeks for its turn on {{ or $labels.node (printf "%.0f nodes" $value) }}'
+          runbook_url: https://github.com/taintd/taintd/blob/main/docs/runbook.md#taintdturnoverdue
       - alert: TaintdNodeRetired
         expr: >-
           max without (trouble) (taintd:trouble:lasting{trouble="retired"})
