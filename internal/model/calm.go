@@ -150,6 +150,10 @@ func (n *node) takeWayOut(id string) (taken bool) {
 	case outage.RebootBlocked:
 		return n.endHolds()
 	case outage.DryRun:
+		if n.w.Retires(id) {
+			reset(admin)(n, id)
+			return true
+		}
 		taken = n.says(id) != health.OK
 		n.setTruth(id, health.OK)
 		return taken

@@ -134,9 +134,14 @@ func TestNoFaultCountsUnderARequest(t *testing.T) {
 	})
 }
 
+// rebooting has planned work and a fault, and no rule that retires.
+var rebooting = model.Setup{Rules: `rules:
+- {name: patch, file: {path: /p}, taint: p=y:NoSchedule, drain: true, reboot: true}
+- {name: xid, gpu: {}, taint: x=y:NoSchedule, drain: true, reboot: true}`}
+
 func TestRebootsForPlannedWorkAndForFaultsAreCountedApart(t *testing.T) {
 	const goes = "xid rebooting/Rebooting" + out + ", going down"
-	model.Play(t, fleet, model.Timeline{
+	model.Play(t, rebooting, model.Timeline{
 		{Do: "patch has an outage", Want: ""},
 		{Do: "xid has an outage", Want: ""},
 		{Do: "xid fires", Want: goes},
@@ -149,7 +154,7 @@ func TestRebootsForPlannedWorkAndForFaultsAreCountedApart(t *testing.T) {
 
 func TestAnOutageGoesOnIfItsRebootBringsANewNode(t *testing.T) {
 	const goes = "xid rebooting/Rebooting" + out + ", going down"
-	model.Play(t, fleet, model.Timeline{
+	model.Play(t, rebooting, model.Timeline{
 		{Do: "xid fires", Want: goes},
 		{Do: "it is installed anew", Want: goes},
 		{Do: "it is installed anew", Want: "xid drained/RebootDidNotHelp" + out},

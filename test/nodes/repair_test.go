@@ -30,6 +30,7 @@ func (n *night) installRepair() {
 		n.Write(lab.NodeRoot(name)+"/etc/dcgm/nv-hostengine", "#!/bin/sh\n")
 		n.On(name, "chmod +x /etc/dcgm/*")
 	}
+	n.Kubectl("label", "nodes", "--all", "example.com/gpu=true")
 	n.Apply(strings.NewReplacer(
 		"nvidia/dcgm:4.4.2-1-ubuntu22.04", tools.PauseImage,
 		"resources: {limits: {nvidia.com/gpu: 8}}", "volumeMounts: [{name: dcgm, mountPath: /usr/local/bin}, {name: tmp, mountPath: /tmp}]",
@@ -37,6 +38,7 @@ func (n *night) installRepair() {
 	).Replace(n.Read(tools.Path("examples/gpu-burn-in.yml"))))
 	n.t.Cleanup(func() {
 		n.Kubectl("delete", "namespace", "burn-in")
+		n.Kubectl("label", "nodes", "--all", "example.com/gpu-")
 		for _, name := range names {
 			n.On(name, "rm -rf /etc/dcgm /run/xid")
 		}
