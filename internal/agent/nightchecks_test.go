@@ -91,7 +91,7 @@ func (n *night) checkStart(h *host) {
 	if !n.alert.IsZero() && time.Since(n.alert) > stale {
 		n.fail(h, "started at a closed gate")
 	}
-	if now := time.Now(); !windowOpen(now) && !windowOpen(now.Add(-n.lag())) {
+	if now := time.Now(); !windowOpen(now) && !windowOpen(now.Add(-n.lag())) && !n.of[h].urgent {
 		n.fail(h, "started outside the window")
 	}
 	away := 0
@@ -156,7 +156,7 @@ func (n *night) checkReboot(h *host) {
 	if of.requestedBoot == h.boot {
 		return
 	}
-	if now := time.Now(); !windowOpen(now) && !windowOpen(now.Add(-grounds)) {
+	if now := time.Now(); !windowOpen(now) && !windowOpen(now.Add(-grounds)) && n.rewrite == nil { // a task takes its reboot past the window
 		n.fail(h, "reboots outside the window")
 	}
 	if of.unrequested++; of.unrequested > of.allowance {

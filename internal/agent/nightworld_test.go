@@ -60,6 +60,8 @@ func windowOpen(t time.Time) bool {
 type night struct {
 	*world
 	limit string
+	// rewrite, if it is not nil, changes the text of the configuration.
+	rewrite func(string) string
 	// alert is since when the gate has been closed, or zero.
 	alert   time.Time
 	queries int
@@ -82,6 +84,9 @@ type nightHost struct {
 	since map[string]time.Time
 	// requestedBoot is the last that a person asked to end.
 	requestedBoot string
+	// urgent is true once somebody has made such a request, and asked is when the host last was to reboot.
+	urgent bool
+	asked  time.Time
 	// reboots are all, and unrequested those that may use up the allowance.
 	reboots, unrequested, allowance int
 	// restarts are those of its rebooter, and lost the requests that it has accepted in vain.
@@ -171,7 +176,11 @@ func (n *night) configure(h *host, p *process) (*config.Config, reboot.Rebooter)
 	if p.setup.repairs {
 		acts, more = acts+burnIn, fmt.Sprintf(repairRules, p.setup.suffix)
 	}
-	c, err := config.Parse("night", append(fmt.Appendf(nil, nightConfig, p.setup.budget, n.limit, p.setup.suffix, acts), more...))
+	text := fmt.Sprintf(nightConfig, p.setup.budget, n.limit, p.setup.suffix, acts) + more
+	if n.rewrite != nil {
+		text = n.rewrite(text)
+	}
+	c, err := config.Parse("night", []byte(text))
 	if err != nil {
 		n.t.Fatal(err)
 	}
@@ -232,7 +241,7 @@ func (r rebooter) Reboot(ctx context.Context) error {
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
-	if fails() {
+	if r.of[r.host].asked = time.Now(); fails() {
 		return errTimeout
 	}
 	if fails() {

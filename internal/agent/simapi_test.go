@@ -146,8 +146,10 @@ func ask[R result](ctx context.Context, l *link, apply func() (R, error)) (none 
 	return <-answer, nil
 }
 
-func (l *link) GetNode(ctx context.Context, _ string) (*corev1.Node, error) {
-	return ask(ctx, l, func() (*corev1.Node, error) { return l.host.node, nil })
+func (l *link) GetNode(ctx context.Context, name string) (*corev1.Node, error) {
+	return ask(ctx, l, func() (*corev1.Node, error) {
+		return l.hosts[slices.IndexFunc(l.hosts, func(h *host) bool { return h.name == name })].node, nil
+	})
 }
 
 func (l *link) PatchNode(ctx context.Context, old, next *corev1.Node) (*corev1.Node, error) {

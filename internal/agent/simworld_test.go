@@ -80,6 +80,8 @@ type world struct {
 }
 
 type host struct {
+	// pool is the rank of its wave, or "" in a fleet without waves.
+	pool       string
 	name, rack string
 	node       *corev1.Node
 	successor  map[*corev1.Node]*corev1.Node
@@ -218,6 +220,9 @@ func (w *world) recreate(h *host) {
 	h.foreign = nil
 	w.edit(h, func(n *corev1.Node) {
 		*n = corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: h.name, UID: w.uid("node"), Labels: map[string]string{"rack": h.rack}}}
+		if h.pool != "" {
+			n.Labels["pool"] = h.pool
+		}
 		if h.controlPlane {
 			n.Labels["node-role.kubernetes.io/control-plane"] = ""
 		}

@@ -163,7 +163,8 @@ func (p *pass) nextDaemons(rules []decision, wanted []wants, keepsCordon bool) s
 	if !anyDrainHasTheNode(rules, wanted) {
 		return state.Daemons{}
 	}
-	if len(record.Had) == 0 && p.reboot.host == outage.Up && !p.hasBooted() {
+	untouched := p.reboot.host == outage.Up && !p.hasBooted() && !p.account.Has(func(u outage.Use) bool { return u.HasBegun })
+	if len(record.Had) == 0 && untouched {
 		record.Had = daemonsFound(rules)
 	}
 	// Somebody else's cordon may go at any moment.
