@@ -36,7 +36,7 @@ unit:
 	go test ./pkg/health -run ^$$ -bench . -benchtime 1x
 
 # The first line only builds, so that unit need not.
-SIMULATIONS = TestSimulation$$|TestPatchNight$$
+SIMULATIONS = TestSimulation$$|TestPatchNight$$|TestRollout$$
 simulations:
 	$(RACE) -run ^$$ ./...
 	$(RACE) ./internal/agent -count=1 -timeout 30m -run '$(SIMULATIONS)'
@@ -46,6 +46,7 @@ simulations:
 SIMULATE = go test ./internal/agent -count=1 -timeout 30m -cpu 1 -v
 simulation-test:
 	$(SIMULATE) -run TestSimulation$$ -runs 20
+	$(SIMULATE) -run TestRollout$$ -runs 10
 night-test:
 	$(SIMULATE) -run TestPatchNight$$ -runs 20
 
@@ -53,7 +54,7 @@ night-test:
 EXPLORATIONS = TestEverySequenceOfEvents|TestEveryInterleavingOfCalls
 EXPLORE = go test ./internal/explorer -count=1 -timeout 0 -v
 explorer-test: ## every pair of events from every stage, and every interleaving of three nodes' calls
-	$(EXPLORE) -whole -racers 3
+	$(EXPLORE) -whole -states 400 -racers 3
 
 deploy-test: tools
 	go -C test test -count=1 -timeout 30m ./tools ./deploy ./mutants
@@ -126,6 +127,7 @@ bench: lab-image ## the figures of docs/performance.md
 	$(AS_ROOT) dist/lab/bench flow
 	$(AS_ROOT) dist/lab/bench fleet
 	$(AS_ROOT) dist/lab/bench night
+	$(AS_ROOT) dist/lab/bench waves
 	$(AS_ROOT) dist/lab/bench commands
 
 lab-image: tools

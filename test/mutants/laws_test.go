@@ -22,6 +22,27 @@ var lawMutants = map[string]lawMutant{
 		mutant{"internal/plan/keptforperson.go", "requested || p.requestsErr != nil && record.Requested {", "requested && false {", "law 2: a node that is requested"},
 		"Sequence/^graceful-maintenance$",
 	},
+	"a census does not read the earlier waves": {
+		mutant{"internal/slot/turn.go", `if c.Checks.Waves && c.StartID != "" {`, "if false {", "law 3: it starts before an earlier wave is through"}, "Sequence/^in_order",
+	},
+	"a soak holds nobody": {
+		mutant{"internal/plan/soaking.go", "if w.well() && !p.Now.Before(end) {", "if w.well() {", "law 3: it starts before an earlier wave is through"}, "Sequence/^in_order",
+	},
+	"a census does not count the groups": {
+		mutant{"internal/slot/turn.go", `if why.Reason == "" && c.Checks.Caps {`, "if false {", "law 3: it starts in one group too many"}, races,
+	},
+	"a reboot does not wait for another rule's task": {
+		mutant{"internal/plan/working.go", `hold.Reason != "" || due && mayGoDown {`, "due && mayGoDown {", "it reboots while a task runs"}, "Sequence/^a_task$",
+	},
+	"a reboot does not ask the gates of protect": {
+		mutant{"internal/plan/protect.go", "if r.ignoresGates() || !p.Config.GatesReboot(p.Node) {", "if true {", "without having found the gates of protect open"}, "Sequence/^rook$",
+	},
+	"a drain does not ask the gates of protect": {
+		mutant{"internal/plan/protect.go", "BeforeDrain: r.clearance.beforeDrain && toDrain,", "BeforeDrain: false,", "without having found the gates of protect open"}, "Sequence/^rook$",
+	},
+	"a taint gives way with no cordon": {
+		mutant{"internal/plan/daemons.go", "if p.daemons.needsWay && cordoned {", "if p.daemons.needsWay && (cordoned || true) {", "no cordon of taintd's stands for it"}, "Sequence/^patch-night$",
+	},
 	"planned work keeps a person's node": {
 		mutant{"internal/plan/waiting.go", "case p.leavesToPerson(r):", "case false:", "law 3: planned work keeps its slot"}, "Sequence/^patch-night$",
 	},

@@ -16,7 +16,6 @@ import (
 	"github.com/taintd/taintd/internal/state"
 	"github.com/taintd/taintd/pkg/health"
 	"github.com/taintd/taintd/pkg/metrics"
-	"github.com/taintd/taintd/test/lab"
 )
 
 // downtime is how long a machine takes to reboot.
@@ -33,9 +32,9 @@ type machine struct {
 	halt    chan struct{}
 }
 
-func (n *night) newMachine(name string, rack int) *machine {
-	token := n.AddNodeObject(name, fmt.Sprintf(`{%q: "r%d"}`, rackLabel, rack), "{}")
-	return &machine{night: n, name: name, kubeconfig: n.WriteKubeconfig(lab.Server, n.CA(), token), halt: make(chan struct{}, 1)}
+func (n *night) newMachine(name string, rack, pool int) *machine {
+	token := n.AddNodeObject(name, fmt.Sprintf(`{%q: "r%d", %q: "%d"}`, rackLabel, rack, poolLabel, pool), "{}")
+	return &machine{night: n, name: name, kubeconfig: n.WriteKubeconfig(n.relay.URL, n.CA(), token), halt: make(chan struct{}, 1)}
 }
 
 func (m *machine) Attend(ctx context.Context, present func(state.RebooterCount)) error {

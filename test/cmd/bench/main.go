@@ -4,7 +4,7 @@
 // CPU, and "bench log" the kernel log's reader. "bench kernel" has that on a real kernel.
 // "bench memory" takes the binary under load, "bench cost" under large inputs, and "bench drain" holds it against kubectl.
 // "bench flow" times a taint beside many drains. "bench fleet" has many agents on one API server,
-// "bench night" their reboots, and "bench commands" what reads 5,000 Nodes.
+// "bench night" their reboots, "bench waves" those in order, and "bench commands" what reads 5,000 Nodes.
 // A miss is printed as one, and is not an error.
 package main
 
@@ -20,11 +20,11 @@ import (
 func main() {
 	parts := map[string]func(){
 		"node": benchNode, "release": benchRelease, "weight": benchWeight, "log": benchLog, "kernel": benchKernel,
-		"memory": benchMemory, "cost": benchCost, "drain": benchDrain, "flow": benchFlow, "fleet": benchFleet, "night": benchNight, "commands": benchCommands,
+		"memory": benchMemory, "cost": benchCost, "drain": benchDrain, "flow": benchFlow, "fleet": benchFleet, "night": benchNight, "waves": benchWaves, "commands": benchCommands,
 	}
 	os.Exit(lab.Main(func() int {
 		if len(os.Args) != 2 || parts[os.Args[1]] == nil {
-			fmt.Fprintln(os.Stderr, "usage: bench node|release|weight|log|kernel|memory|cost|drain|flow|fleet|night|commands")
+			fmt.Fprintln(os.Stderr, "usage: bench node|release|weight|log|kernel|memory|cost|drain|flow|fleet|night|waves|commands")
 			return 2
 		}
 		fmt.Printf("%-62s %20s   %s\n", "MEASURE", "RESULT", "TARGET")

@@ -47,6 +47,7 @@ var patchTaint = corev1.Taint{Key: "taintd.io/patch", Effect: corev1.TaintEffect
 type night struct {
 	lab.Cluster
 	config   string
+	relay    *lab.Relay
 	machines []*machine
 	running  sync.WaitGroup
 	// alerting is what the stand-in for Prometheus says.
@@ -56,27 +57,50 @@ type night struct {
 }
 
 func benchNight() {
+	c := startNightLab()
+	// Two fleets under one budget show what the load grows with.
+	for _, size := range []int{150, fleetSize} {
+		runNight(c, size, nightConfig, (*night).measure)
+	}
+}
+
+func startNightLab() lab.Cluster {
 	klog.SetSlogLogger(slog.New(slog.DiscardHandler)) // client-go logs each call that a reboot cuts off
 	c := lab.Start(lab.Console{}, lab.Options{Bare: true})
 	c.Kubectl("apply", "-f", "deploy/daemonset.yaml", "-f", "deploy/drain.yaml")
 	c.AwaitPolicy()
-	// Two fleets under one budget show what the load grows with.
-	for _, size := range []int{150, 600} {
-		ctx, stop := context.WithCancel(context.Background())
-		n := &night{Cluster: c}
-		prometheus := httptest.NewServer(http.HandlerFunc(n.answer))
-		n.config = fmt.Sprintf(nightConfig, maxTotal, prometheus.URL)
-		for i := range size {
-			m := n.newMachine(fmt.Sprintf("n%d-%d", size, i), i%racks)
-			n.machines = append(n.machines, m)
-			n.running.Go(func() { m.run(ctx) })
-		}
-		n.measure()
-		stop()
-		n.running.Wait()
-		prometheus.Close()
-		c.Call(http.MethodDelete, "/api/v1/nodes", "", nil)
+	return c
+}
+
+// runNight has a new fleet for as long as measure takes. config is a format like nightConfig.
+func runNight(c lab.Cluster, size int, config string, measure func(*night)) {
+	ctx, stop := context.WithCancel(context.Background())
+	n := &night{Cluster: c, relay: c.Relay()}
+	prometheus := httptest.NewServer(http.HandlerFunc(n.answer))
+	n.config = fmt.Sprintf(config, maxTotal, prometheus.URL)
+	fleets++
+	for i := range size {
+		m := n.newMachine(fmt.Sprintf("f%d-%d", fleets, i), i%racks, poolOf(i))
+		n.machines = append(n.machines, m)
+		n.running.Go(func() { m.run(ctx) })
 	}
+	measure(n)
+	stop()
+	n.running.Wait()
+	prometheus.Close()
+	c.Call(http.MethodDelete, "/api/v1/nodes", "", nil)
+	// This lab has no garbage collector.
+	c.Call(http.MethodDelete, "/apis/coordination.k8s.io/v1/namespaces/taintd/leases", "", nil)
+}
+
+// fleets counts them, so that each has names of its own.
+var fleets int
+
+func (n *night) awaitAgents() {
+	n.Eventually("every agent is ready", func() string {
+		i := slices.IndexFunc(n.machines, func(m *machine) bool { return !m.ready() })
+		return lab.Unless(i < 0, n.machines[max(i, 0)].name)
+	})
 }
 
 func (n *night) answer(w http.ResponseWriter, _ *http.Request) {
@@ -108,10 +132,7 @@ func (r rates) String() string {
 
 func (n *night) measure() {
 	of := func(what string) string { return fmt.Sprintf("%d agents: %s", len(n.machines), what) }
-	n.Eventually("every agent is ready", func() string {
-		i := slices.IndexFunc(n.machines, func(m *machine) bool { return !m.ready() })
-		return lab.Unless(i < 0, n.machines[max(i, 0)].name)
-	})
+	n.awaitAgents()
 	nodes := lab.Record[corev1.Node](n.Cluster, "/api/v1/nodes")
 	leases := lab.Record[coordinationv1.Lease](n.Cluster, "/apis/coordination.k8s.io/v1/namespaces/taintd/leases?labelSelector=taintd.io/budget")
 	// A start ends with one look for room that the last boot had reserved, after 15 s.
@@ -134,7 +155,7 @@ func (n *night) measure() {
 	show(of("during it, a second"), rollout.String())
 	each := rollout.seconds / float64(len(n.machines))
 	show(of("during it, for each node"), fmt.Sprintf("%.0f requests, %.1f lists of Nodes, %.1f queries", rollout.requests*each, rollout.nodeLists*each, rollout.queries*each))
-	atMost(of("machines that did not reboot exactly once"), float64(len(slices.DeleteFunc(slices.Clone(n.machines), func(m *machine) bool { return m.boots.Load() == 1 }))), 0, "")
+	atMost(of("machines that did not reboot exactly once"), float64(n.notRebootedOnce()), 0, "")
 	inAll, inARack := mostOut(nodes)
 	atMost(of("most nodes tainted in any version"), float64(inAll), maxTotal, "")
 	atMost(of("most in one rack"), float64(inARack), 1, "")
@@ -151,11 +172,19 @@ func (n *night) reboots() (sum int64) {
 	return sum
 }
 
-// awaitMorning fails if a long time passes without a reboot.
-func (n *night) awaitMorning(leases *lab.History[coordinationv1.Lease]) {
-	for done := n.reboots(); done < int64(len(n.machines)); done = n.reboots() {
+func (n *night) notRebootedOnce() int {
+	return len(slices.DeleteFunc(slices.Clone(n.machines), func(m *machine) bool { return m.boots.Load() == 1 }))
+}
+
+// awaitReboots fails if a long time passes without one.
+func (n *night) awaitReboots(count int) {
+	for done := n.reboots(); done < int64(count); done = n.reboots() {
 		n.Eventually("another machine reboots", func() string { return lab.Unless(n.reboots() > done, fmt.Sprint(done, " reboots")) })
 	}
+}
+
+func (n *night) awaitMorning(leases *lab.History[coordinationv1.Lease]) {
+	n.awaitReboots(len(n.machines))
 	n.Eventually("every slot is given back", func() string {
 		held := map[string]bool{}
 		for _, v := range leases.Versions() {
