@@ -83,10 +83,10 @@ func TestFilesAsPeopleSaveAndTypeThem(t *testing.T) {
 		{"10%", "10 %"}, {"10%", "'10.0%'"}, {"maxNodes: 3", `maxNodes: "3"`}, {"expect: 8", `expect: "8"`}, {"expect: 8", "expect: 08"},
 		{"a.io/b=true:NoSchedule", "{key: a.io/b, value: true, effect: NoSchedule}"},
 		{"version=1.10:NoExecute", "{key: version, value: 1.10, effect: noexecute}"},
-		{"key:NoSchedule", "key=:NoSchedule"}, {"key:NoSchedule", "{key: key, value: , effect: NoSchedule}"},
+		{"key:NoSchedule", "key=:NoSchedule"}, {"key:NoSchedule", "{key: key, value: '', effect: NoSchedule}"},
 		{"90s", "1m 30s"}, {"90s", "90 s"}, {"drain: true", "drain: yes"}, {"drain: true", `drain: "True"`},
 		{"[/var/lib]", "/var/lib/"}, {`"False"`, "False"}, {"for: 90s", "<<: {for: 90s, drain: false}"},
-		{"budget: b", "budget: b\n    evictAfter: never\n    label:"},
+		{"budget: b", "budget: b\n    evictAfter: never"},
 	} {
 		variants = append(variants, strings.ReplaceAll(clean, edit[0], edit[1]))
 	}

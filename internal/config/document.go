@@ -68,6 +68,8 @@ type field struct {
 	path   string
 	line   int
 	node   *yaml.Node
+	// bare are the keys directly below it that mean something with no value.
+	bare []string
 }
 
 func (f field) present() bool { return f.node != nil && !isNull(f.node) }
@@ -94,7 +96,7 @@ func (f field) child(name string, node *yaml.Node) field {
 	if f.path != "" && name != "" {
 		f.path += ": "
 	}
-	f.path += name
+	f.path, f.bare = f.path+name, nil
 	if f.node = node; node != nil {
 		f.line, f.node = node.Line, dealias(node)
 	}
@@ -110,7 +112,8 @@ type object struct {
 
 func (o object) get(key string) field { return o.child(key, o.values[key]) }
 
-// object reads a mapping. If any keys are given, no other is allowed.
+// object reads a mapping. If any keys are given, no other is allowed. A key with no value is an
+// error, since its lines may have been commented out, and leaving it out often means "no limit".
 func (f field) object(known ...string) object {
 	o := object{field: f, values: map[string]*yaml.Node{}}
 	if !f.present() {
@@ -125,16 +128,20 @@ func (f field) object(known ...string) object {
 		at, key := f.child("", pair[0]), dealias(pair[0]).Value
 		switch {
 		case pair[0].Tag == "!!merge":
-			merged = append(merged, f.child("", pair[1]).list()...)
+			merged = append(merged, f.child(key, pair[1]).valued().list()...)
 		case o.values[key] != nil:
 			at.fail(fmt.Sprintf("%q is set twice, first on line %d; keep one", key, o.values[key].Line))
 		case len(known) > 0 && !slices.Contains(known, key):
 			at.fail(fmt.Sprintf("unknown key %q; %s", key, suggest(key, known)))
 		default:
 			o.keys, o.values[key] = append(o.keys, key), pair[1]
+			if !slices.Contains(f.bare, key) {
+				o.get(key).valued()
+			}
 		}
 	}
 	for _, source := range merged {
+		source.path, source.bare = f.path, f.bare
 		base := source.object(known...)
 		for _, key := range base.keys {
 			if o.values[key] == nil {
@@ -143,6 +150,14 @@ func (f field) object(known ...string) object {
 		}
 	}
 	return o
+}
+
+// valued returns the field of a key that is written, and fails if it has no value.
+func (f field) valued() field {
+	if !f.present() {
+		f.fail("has no value; give it one, or remove the key")
+	}
+	return f
 }
 
 // list reads a sequence. A single value is a list of one.

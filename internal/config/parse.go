@@ -63,7 +63,7 @@ func parseTree(name string, root *yaml.Node) (*Config, error) {
 		return nil, errors.Join(r.faults...)
 	}
 	for i, item := range rules {
-		item.path = fmt.Sprintf("rule %d", i+1)
+		item.path, item.bare = fmt.Sprintf("rule %d", i+1), probeNames()
 		// Errors about keys should name the rule too, so look ahead quietly.
 		quiet := item
 		quiet.reader = &reader{}

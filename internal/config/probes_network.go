@@ -27,23 +27,44 @@ var variable = regexp.MustCompile(`\$\([A-Za-z_]+\)`)
 // forNode makes a probe from texts with their variables filled in.
 func forNode(build func(fill func(string) string) health.Probe) func(Host) health.Probe {
 	return func(h Host) health.Probe {
-		// Outside a pod, the node is this machine.
-		address := "127.0.0.1"
-		if ip, err := netip.ParseAddr(os.Getenv("NODE_IP")); err == nil && ip.Is6() {
-			address = "[" + ip.String() + "]"
-		} else if err == nil {
-			address = ip.String()
+		address, err := netip.ParseAddr(os.Getenv("NODE_IP"))
+		if err != nil {
+			address = netip.MustParseAddr("127.0.0.1") // outside a pod, the node is this machine
 		}
 		named := true
 		probe := build(func(text string) string {
 			named = named && (h.NodeName != "" || !strings.Contains(text, nodeName))
-			return strings.NewReplacer(nodeIP, address, nodeName, h.NodeName).Replace(text)
+			return strings.ReplaceAll(withAddress(text, address), nodeName, h.NodeName)
 		})
 		if !named {
 			return unnamedNode{}
 		}
 		return probe
 	}
+}
+
+// openPattern matches a query that ends inside a label's regular expression.
+var openPattern = regexp.MustCompile("[=!]~\\s*[\"'`][^\"'`]*$")
+
+// withAddress fills in nodeIP. An IPv6 address gets brackets where it is a URL's host, or has a port after it.
+func withAddress(text string, address netip.Addr) string {
+	parts := strings.Split(text, nodeIP)
+	filled := parts[0]
+	for _, rest := range parts[1:] {
+		switch isHost := strings.HasSuffix(filled, "//") || strings.HasSuffix(filled, "@") || strings.HasPrefix(rest, ":"); {
+		case address.Is4():
+			filled += address.String()
+		case openPattern.MatchString(filled):
+			// Plain brackets would make a class of it. These are optional, and need no backslash.
+			filled += "[[]?" + address.String() + "[]]?"
+		case isHost:
+			filled += "[" + address.String() + "]"
+		default:
+			filled += address.String()
+		}
+		filled += rest
+	}
+	return filled
 }
 
 // unnamedNode stands in for a probe that would ask about nobody, and find nothing wrong.

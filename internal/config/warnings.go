@@ -15,7 +15,8 @@ import (
 var (
 	// alwaysActive are so on every node that works.
 	alwaysActive = []string{
-		"kubelet.service", "containerd.service", "crio.service", "docker.service", "k3s.service", "k3s-agent.service", "rke2-agent.service",
+		"kubelet.service", "containerd.service", "crio.service", "docker.service", "k3s.service", "k3s-agent.service",
+		"rke2-server.service", "rke2-agent.service", "k0scontroller.service", "k0sworker.service", "snap.microk8s.daemon-kubelite.service",
 		"basic.target", "default.target", "local-fs.target", "multi-user.target", "network.target", "sysinit.target",
 	}
 	seldomActive = []string{"maintenance.target", "rescue.target", "emergency.target"}

@@ -51,15 +51,23 @@ func parseBlackout(f field) window.Blackout {
 	return window.BlackoutOf(first, last, o.get("timeZone").zone())
 }
 
+// dateLayouts are those that can mean only one day: the year comes first, or the month has its name.
+var dateLayouts = []string{"2006 1 2", "2 Jan 2006", "2 January 2006", "Jan 2 2006", "January 2 2006"}
+
 // date reads a day, as its midnight in UTC.
 func (f field) date() time.Time {
 	s, ok := f.required("2027-01-04")
 	// Tools that rewrite YAML turn a bare date into that midnight.
-	day, err := time.Parse("2006-1-2", strings.TrimSuffix(s, "T00:00:00Z"))
-	if ok && err != nil {
-		f.fail(fmt.Sprintf("%q is not a date; write the year, the month and the day, as in 2027-01-04", s))
+	parts := strings.FieldsFunc(strings.TrimSuffix(s, "T00:00:00Z"), func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune("-/.,", r) })
+	for _, layout := range dateLayouts {
+		if day, err := time.Parse(layout, strings.Join(parts, " ")); err == nil {
+			return day
+		}
 	}
-	return day
+	if ok {
+		f.fail(fmt.Sprintf("%q is not a date, or could mean two; write the year, the month and the day, as in 2027-01-04", s))
+	}
+	return time.Time{}
 }
 
 // weeks reads a number from 1 to 5, or a list of those.

@@ -184,3 +184,18 @@ func TestWhatAReleaseAcceptsStillRenders(t *testing.T) {
 		}
 	}
 }
+
+// Helm takes null for "remove this key", wherever it merges values.
+func TestAKeyWithNoValueIsRefusedAsAValueToo(t *testing.T) {
+	k := newKit(t)
+	const rules = "config:\n  rules:\n  - {name: a, taint: a:NoSchedule, budget: b, disk: }\n  budgets:\n    b:\n      maxNodes: 1\n"
+	values, other := k.write("values.yaml", rules+"      windows:\n      # - {days: sat}\n"), k.write("other.yaml", "config: {budgets: {b: {settle: 1m}}}")
+	for _, args := range [][]string{{"-f", values}, {"-f", values, "-f", other}, {"-f", other, "-f", values}, {"-f", values, "--set", "config.dryRun=false"}} {
+		if output, err := k.try(k.template(args...)); err == nil || !strings.Contains(output, "windows") || !strings.Contains(output, "no value") {
+			t.Errorf("with %d arguments: %v: %.300s", len(args), err, output)
+		}
+	}
+	if rendered := k.run(k.template("-f", k.write("values.yaml", rules))); !strings.Contains(rendered, "disk:") {
+		t.Error("the probe with its defaults is lost")
+	}
+}

@@ -17,7 +17,7 @@
 {{- regexReplaceAll "\\s*\n\\s*" (join "\n" $found) "\n" -}}
 {{- end -}}
 
-{{/* Fails for a key in value that known lacks. known is a part of files/keys.yaml. */}}
+{{/* Fails for a key in value that known lacks, or that has no value and is no probe with defaults. known is a part of files/keys.yaml. */}}
 {{- define "taintd.checkKeys" -}}
 {{- if not (kindIs "map" .known) -}}
 {{- else if kindIs "slice" .value -}}
@@ -29,6 +29,9 @@
   {{- range $key, $item := .value -}}
     {{- if not (or (hasKey $.known $key) (hasKey $.known "*")) -}}
       {{- fail (printf "%s: unknown key %q; use one of %s" $.path $key (keys $.known | sortAlpha | join ", ")) -}}
+    {{- end -}}
+    {{- if and (kindIs "invalid" $item) (not (and (hasKey $.known "manual") (has $key (list "disk" "gpu" "kernelLog" "manual")))) -}}
+      {{- fail (printf "%s: %s has no value; give it one, or remove the key" $.path $key) -}}
     {{- end -}}
     {{- include "taintd.checkKeys" (dict "value" $item "known" (get $.known "*" | default (get $.known $key)) "path" (printf "%s.%s" $.path $key)) -}}
   {{- end -}}
