@@ -43,9 +43,10 @@ rules:
       taint: taintd.io/fabric=degraded:NoSchedule
       clearAfter: 5m
       budget: fabric
-  # A card whose firmware hangs may keep its link up.
+  # A card whose firmware hangs may keep its link up. Its driver may then log one
+  # timeout, and lock up a CPU.
   - name: nic
-    kernelLog: {presets: [nic], count: 3, within: 1h}
+    kernelLog: {presets: [nic, lockup], count: 3, within: 1h}
     <<: *fabric
 
   # These two only report.

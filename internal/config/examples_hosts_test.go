@@ -63,12 +63,15 @@ func TestTheExamplesOnHosts(t *testing.T) {
 		return log
 	}
 	const txTimeout = "mlx5_core 0000:3a:00.0 ens2np0: TX timeout detected"
+	const lockup = "watchdog: BUG: soft lockup - CPU#37 stuck for 26s! [kworker/u256:2:4012]"
 	for what, c := range map[string]struct{ example, file, content, want string }{
 		"a healthy node":   {training, "/etc/hostname", "n1", ""},
 		"an idle GPU":      {training, "/sys/bus/pci/devices/0000:10:00.0/current_link_width", "8", ""},
 		"seven rails":      {training, "/sys/class/infiniband/mlx5_3/ports/1/state", "1: DOWN", "fabric taints: true"},
 		"one timeout":      {training, "/dev/kmsg", logs(txTimeout, 1), ""},
 		"a wedged card":    {training, "/dev/kmsg", logs(txTimeout, 3), "nic taints: true"},
+		"a locked driver":  {training, "/dev/kmsg", logs(txTimeout, 1) + "0,2,801000000,-;" + lockup + "\n0,3,829000000,-;" + lockup, "nic taints: true, hang taints: false"},
+		"a slow volume":    {training, "/dev/kmsg", logs("INFO: task train:77 blocked for more than 120 seconds.", 9), "hang taints: false"},
 		"a failing sector": {storage, "/dev/kmsg", logs("critical medium error, dev nvme1n1, sector 1953520 op 0x0:(READ) flags 0x80700", 1), "io-errors taints: false"},
 	} {
 		files := healthyH100()

@@ -27,6 +27,8 @@ const (
 	// PresetHang is for hung tasks, lockups and RCU stalls. A pod's own volume or an
 	// overloaded host can cause them, so it is not among the defaults.
 	PresetHang Preset = "hang"
+	// PresetLockup is the part of PresetHang that no volume can cause: lockups and RCU stalls.
+	PresetLockup Preset = "lockup"
 	// PresetNIC is for a network card's timeouts. It may outlive one, so they are best counted.
 	PresetNIC Preset = "nic"
 	// PresetMedia is for sectors that a disk cannot read. A RAID mends those by itself.
@@ -37,7 +39,7 @@ var (
 	// DefaultPresets are those whose every line is a fault of the node.
 	DefaultPresets = []Preset{PresetXid, PresetAMDGPU, PresetDisk, PresetHardware}
 	// Presets are all of them.
-	Presets = slices.Concat(DefaultPresets, []Preset{PresetLastBoot, PresetHang, PresetNIC, PresetMedia})
+	Presets = slices.Concat(DefaultPresets, []Preset{PresetLastBoot, PresetHang, PresetLockup, PresetNIC, PresetMedia})
 )
 
 // KernelLogOptions configures NewKernelLog.

@@ -3,6 +3,7 @@ package health
 import (
 	"fmt"
 	"testing"
+	"time"
 )
 
 func TestPresetsThatAreOptIn(t *testing.T) {
@@ -14,6 +15,17 @@ func TestPresetsThatAreOptIn(t *testing.T) {
 			want = calm
 		}
 		_, p = kernelFixture(t, kmsg(4, line), KernelLogOptions{Presets: []Preset{PresetNIC, PresetMedia}})
+		expect(t, p, Input{}, want)
+	}
+}
+
+func TestOneTimeoutOfACardCountsOnce(t *testing.T) {
+	var log string
+	for i, want := range []string{"ok/KernelLogOK", "ok/KernelLogOK", "firing/NICTimeout"} {
+		log += fmt.Sprintf("2,%d,%d,-;bnxt_en 0000:04:00.0 eth0: NETDEV WATCHDOG: CPU: 1: transmit queue 0 timed out 5123 ms\n", 2*i+1, (i+1)*10_000_000)
+		log += fmt.Sprintf("3,%d,%d,-;bnxt_en 0000:04:00.0 eth0: TX timeout detected, starting reset task!\n", 2*i+2, (i+1)*10_000_000+40)
+		f, p := kernelFixture(t, log, KernelLogOptions{Presets: []Preset{PresetNIC}, Count: 3, Within: time.Hour})
+		f.put("/proc/uptime", "60.00 1.00")
 		expect(t, p, Input{}, want)
 	}
 }

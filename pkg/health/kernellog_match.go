@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"regexp/syntax"
 	"slices"
+	"time"
 )
 
 // fault is what a line says is wrong. Its zero value is a harmless line.
@@ -30,6 +31,8 @@ type matcher struct {
 	polled fault
 	// virtualDrives are by their SCSI address.
 	virtualDrives map[string]bool
+	// watchdog is the kernel's last line on a card's timeout, until the driver has repeated it. Otherwise it is nil.
+	watchdog *position
 }
 
 // compiledSignature has literals that spare most lines the regular expression.
@@ -66,7 +69,9 @@ func newMatcher(o KernelLogOptions) *matcher {
 	return m
 }
 
-func (m *matcher) has(p Preset) bool { return slices.Contains(m.options.Presets, p) }
+func (m *matcher) has(p Preset) bool {
+	return slices.Contains(m.options.Presets, p) || p == PresetLockup && m.has(PresetHang)
+}
 
 // custom applies the user's own patterns, which see every line.
 func (m *matcher) custom(r record) fault {
@@ -101,7 +106,7 @@ func (m *matcher) preset(r record) fault {
 				return fault{}
 			}
 			f.virtual = m.virtualDrives[f.device]
-			return m.dateMachineCheck(f)
+			return m.dateMachineCheck(m.oncePerTimeout(f))
 		}
 	}
 	return fault{}
@@ -112,6 +117,20 @@ func (m *matcher) noteDrive(address string, model []byte) {
 	if virtualDrive.Match(model) {
 		m.virtualDrives[address] = true
 	}
+}
+
+// oncePerTimeout drops a driver's line that follows the kernel's own at once, so that a count is one of timeouts.
+func (m *matcher) oncePerTimeout(f fault) fault {
+	switch f.reason {
+	case reasonWatchdog:
+		f.reason, m.watchdog = reasonNICTimeout, new(f.at)
+	case reasonNICTimeout:
+		last := m.watchdog
+		if m.watchdog = nil; last != nil && f.at.sinceBoot()-last.sinceBoot() < time.Second {
+			return fault{}
+		}
+	}
+	return f
 }
 
 // dateMachineCheck tells from two lines to which boot a machine check belongs.
@@ -144,6 +163,7 @@ func (m *matcher) takePolled(p Preset, reason string) fault {
 // forget comes before lines that the matcher may have seen, or that no longer count.
 func (m *matcher) forget() {
 	clear(m.virtualDrives)
+	m.watchdog = nil
 	if m.nvidia != nil {
 		clear(m.nvidia.failedStarts)
 	}

@@ -35,6 +35,7 @@ var shortest = []string{
 	"NVRM: Xid (0:0): 79", "NVRM: Xid (0000:0): 79", "a 0: PCIe Bus Error: severity=Uncorrected", "md/raid0a: Disk failure on a detected, failing array.",
 	"INFO: task :1 blocked for more than 1 seconds.", "NVRM: RmInitAdapter failed! (0x1:0x1:1)", "amdgpu 0: device lost from bus!",
 	"mlx5_core 0 a: TX timeout detected", "critical medium error, dev a, sector 1",
+	"a b c: tx hang", "a b c: NETDEV WATCHDOG: CPU: 1: transmit queue 0 timed out", "NETDEV WATCHDOG: a (b): transmit queue 0 timed out",
 }
 
 // forgeries spreads a fault's line over the names in each carrier, in every way.

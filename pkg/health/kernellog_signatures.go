@@ -22,8 +22,10 @@ const (
 
 	pciFunction = `[0-9a-f]{4,}:[0-9a-f]{2}:[0-9a-f]{2}\.[0-7]`
 	// Some kernels name this driver twice, and it numbers its RAS events.
-	amdgpu      = `amdgpu (` + pciFunction + `): (?:amdgpu: )?(?:\{\d+\} ?)?`
-	mlx5Source  = `mlx5_core ` + pciFunction + `: \w+:\d+:\(pid \d+\): `
+	amdgpu     = `amdgpu (` + pciFunction + `): (?:amdgpu: )?(?:\{\d+\} ?)?`
+	mlx5Source = `mlx5_core ` + pciFunction + `: \w+:\d+:\(pid \d+\): `
+	// card is how a network driver begins a line: its own name, the device's, and mostly the interface's.
+	card        = `[\w-]+ (?:` + pciFunction + `|virtio\d+|[0-9a-f-]{36})(?: \S+)?: `
 	mediumError = `critical medium error, dev [\w!-]+, sector \d`
 	// In the status of a machine check's bank, bit 61 marks an uncorrected error.
 	machineCheck      = `mce: \[Hardware Error\]: CPU \d+: Machine Check`
@@ -47,7 +49,12 @@ const (
 	reasonUnstamped = "unstamped"
 )
 
-const reasonLastBoot = "LastBootError"
+const (
+	reasonLastBoot   = "LastBootError"
+	reasonNICTimeout = "NICTimeout"
+	// reasonWatchdog is the kernel's own word of a reasonNICTimeout, which the driver may then repeat.
+	reasonWatchdog = "watchdog"
+)
 
 // Each comment names the file of Linux that prints the line.
 var signatures = []signature{
@@ -137,10 +144,26 @@ var signatures = []signature{
 	{PresetAMDGPU, "AMDGPUHardwareError", amdgpu + `[Uu]ncorrectable hardware error ?\(ERREVENT_ATHUB_INTERRUPT\)`},
 	{PresetAMDGPU, "AMDGPUWornOut", amdgpu + `(?:Saved bad pages[ (]\d+\)? reaches threshold|RAS records:\d+ exceed threshold)`},
 
-	// drivers/net/ethernet/mellanox/mlx5/core/en_main.c, cmd.c, health.c
-	{PresetNIC, "NICTimeout", `mlx5_core ` + pciFunction + ` \S+: TX timeout detected`},
-	{PresetNIC, "NICTimeout", mlx5Source + `(?:cmd\[\d+\]: )?[\w ]+\(0x[0-9a-f]+\) (?:Async, )?timeout\. Will cause a leak`},
-	{PresetNIC, "NICTimeout", mlx5Source + `device's health compromised`},
+	// net/sched/sch_generic.c, for any card. The second form is the older, and comes only once in a boot.
+	{PresetNIC, reasonWatchdog, card + `NETDEV WATCHDOG: CPU: \d+: transmit queue \d+ timed out`},
+	{PresetNIC, reasonWatchdog, `NETDEV WATCHDOG: \S+ \([\w-]*\): transmit queue \d+ timed out`},
+	// Below drivers/net: mlx5/core/en_main.c and bnxt.c; i40e_main.c and ice_main.c; idpf_txrx.c; e1000e/netdev.c;
+	// igb_main.c, igc_main.c and ixgbe_main.c; tg3.c; ena_netdev.c; gve_main.c; vmxnet3_drv.c
+	{PresetNIC, reasonNICTimeout, card + `TX timeout detected`},
+	{PresetNIC, reasonNICTimeout, card + `tx_timeout recovery level \d`},
+	{PresetNIC, reasonNICTimeout, card + `Detected Tx timeout: Count \d`},
+	{PresetNIC, reasonNICTimeout, card + `Detected Hardware Unit Hang`},
+	{PresetNIC, reasonNICTimeout, card + `Detected Tx Unit Hang`},
+	{PresetNIC, reasonNICTimeout, card + `transmit timed out, resetting`},
+	{PresetNIC, reasonNICTimeout, card + `Transmit time out`},
+	{PresetNIC, reasonNICTimeout, card + `Timeout on tx queue, \d`},
+	{PresetNIC, reasonNICTimeout, card + `tx hang$`},
+	// drivers/net/virtio_net.c, ethernet/mellanox/mlx4/en_netdev.c. mlx5 has this line too, as its second.
+	{PresetNIC, reasonNICTimeout, `virtio_net virtio\d+ \S+: TX timeout on queue: \d`},
+	{PresetNIC, reasonNICTimeout, `mlx4_en: \S+: TX timeout on queue: \d`},
+	// drivers/net/ethernet/mellanox/mlx5/core/cmd.c, health.c
+	{PresetNIC, reasonNICTimeout, mlx5Source + `(?:cmd\[\d+\]: )?[\w ]+\(0x[0-9a-f]+\) (?:Async, )?timeout\. Will cause a leak`},
+	{PresetNIC, reasonNICTimeout, mlx5Source + `device's health compromised`},
 
 	// block/blk-mq.c, whose prefix has changed over the years
 	{PresetMedia, "MediumError", mediumError},
@@ -150,11 +173,11 @@ var signatures = []signature{
 	// kernel/hung_task.c. Between the kernel's words there is room only for the task's name.
 	{PresetHang, "TaskHung", `INFO: task .{0,15}:\d+ blocked (?:in I/O wait )?for more than \d+ seconds\.$`},
 	// kernel/watchdog.c, whose prefix has changed over the years, and kernel/workqueue.c
-	{PresetHang, "CPULockup", `watchdog: ` + lockup},
-	{PresetHang, "CPULockup", `NMI watchdog: ` + lockup},
-	{PresetHang, "CPULockup", `BUG: workqueue lockup - pool `},
+	{PresetLockup, "CPULockup", `watchdog: ` + lockup},
+	{PresetLockup, "CPULockup", `NMI watchdog: ` + lockup},
+	{PresetLockup, "CPULockup", `BUG: workqueue lockup - pool `},
 	// kernel/rcu/tree_stall.h. An expedited stall may be of only 20 ms.
-	{PresetHang, "RCUStall", `rcu: INFO: rcu_(?:sched|preempt|bh) (?:self-detected stall on CPU|detected stalls on CPUs/tasks)`},
+	{PresetLockup, "RCUStall", `rcu: INFO: rcu_(?:sched|preempt|bh) (?:self-detected stall on CPU|detected stalls on CPUs/tasks)`},
 }
 
 // x86Traps are what the callers of die() name, before Linux 6.9.
