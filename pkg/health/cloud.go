@@ -90,6 +90,8 @@ type notice struct {
 	what string
 	// due is zero for a notice that has begun, or that never has a date.
 	due time.Time
+	// outlastsBoots is true for work that no reboot from inside the machine does.
+	outlastsBoots bool
 	// ends, unless it is zero, is when it will have been carried out.
 	ends time.Time
 	// imminent names a notice with no date that the machine's next boot serves.

@@ -118,7 +118,8 @@ func awsScheduled(key, body string) (notices []notice, err error) {
 			continue
 		}
 		if !slices.Contains([]string{"completed", "canceled", "cancelled"}, strings.ToLower(event.State)) {
-			notices = append(notices, notice{kind: Maintenance, what: event.Code}.dated(awsTime, event.NotBefore).until(awsTime, event.NotAfter))
+			n := notice{kind: Maintenance, what: event.Code, outlastsBoots: event.Code != "instance-reboot"}
+			notices = append(notices, n.dated(awsTime, event.NotBefore).until(awsTime, event.NotAfter))
 		}
 	}
 	return notices, err

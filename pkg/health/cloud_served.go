@@ -24,7 +24,8 @@ func (p *cloudProbe) sortOut(notices []notice, before Facts, now time.Time) (pen
 		}
 	}
 	for _, n := range notices {
-		over := !n.ends.IsZero() && now.After(n.ends) || !n.due.IsZero() && booted.After(n.due)
+		rebooted := !n.outlastsBoots && !n.due.IsZero() && booted.After(n.due)
+		over := rebooted || !n.ends.IsZero() && now.After(n.ends)
 		if key := factNoticed + n.imminent; n.imminent != "" && n.due.IsZero() && boot != "" {
 			facts[key] = cmp.Or(before[key], boot)
 			over = over || facts[key] != boot

@@ -2,6 +2,7 @@ package health
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 	"time"
 )
@@ -10,6 +11,9 @@ func TestANoticeThatHasBeenServed(t *testing.T) {
 	const served, day = "ok/NoticeServed", 24 * time.Hour
 	event := func(begins, ends time.Duration) string {
 		return list(fmt.Sprintf(`{"Code": "system-reboot", "State": "active", "NotBefore": %q, "NotAfter": %q}`, from(begins, awsTime), from(ends, awsTime)))
+	}
+	coded := func(code string) string {
+		return strings.Replace(event(-time.Hour, time.Hour), "system-reboot", code, 1)
 	}
 	window := func(begins, ends time.Duration) string {
 		return fmt.Sprintf(`{"window_start_time": %q, "window_end_time": %q}`, from(begins, time.RFC3339), from(ends, time.RFC3339))
@@ -20,7 +24,10 @@ func TestANoticeThatHasBeenServed(t *testing.T) {
 		uptime     time.Duration
 		want       string
 	}{
-		"a reboot in its window":     {AWS, scheduledKey, event(-time.Hour, time.Hour), 10 * time.Minute, served},
+		"a reboot in its window":     {AWS, scheduledKey, coded("instance-reboot"), 10 * time.Minute, served},
+		"which does not move it":     {AWS, scheduledKey, coded("system-reboot"), 10 * time.Minute, "firing/CloudMaintenance"},
+		"or mend its host":           {AWS, scheduledKey, coded("system-maintenance"), 10 * time.Minute, "firing/CloudMaintenance"},
+		"or stop it":                 {AWS, scheduledKey, coded("instance-retirement"), 10 * time.Minute, "firing/CloudMaintenance"},
 		"none yet":                   {AWS, scheduledKey, event(-time.Hour, time.Hour), day, "firing/CloudMaintenance"},
 		"a reboot before its window": {AWS, scheduledKey, event(time.Minute, time.Hour), time.Minute, "firing/CloudMaintenance"},
 		"a window that has passed":   {AWS, scheduledKey, event(-day, -23*time.Hour), 9 * day, served},
