@@ -7,7 +7,7 @@ export GOFLAGS = -trimpath -buildvcs=false
 LAB = dist/lab/lab
 AS_ROOT = build/as-root.sh
 
-.PHONY: build quick test early-guest unit simulations simulation-test night-test explorer-test deploy-test gate-test mutants lab-test vm-test vm-short-test release-test ha-test newest-test lab-image lint demo modules image push bench soak fuzz dist manifests tools clean $(LAB)
+.PHONY: build quick test early-guest unit simulations simulation-test night-test explorer-test deploy-test gate-test mutants lab-test vm-test vm-short-test selinux-test release-test ha-test newest-test lab-image lint demo modules image push bench soak fuzz dist manifests tools clean $(LAB)
 
 build: ## dist/taintd
 	build/compile.sh dist/taintd
@@ -78,11 +78,11 @@ lab-test: tools
 # Debian 13 has Linux 6.12, and Debian 12 has 6.1.
 DEBIAN ?= trixie bookworm
 VM_TAGS = full
-vm-test: tools ## every test in the virtual machine, on each Debian
+vm-test: tools ## every test in the virtual machine, on each Debian; and one under enforcing SELinux
 	@if $(AS_ROOT) --why 'The virtual machine is built in a chroot, and runs in the lab'; then \
 		$(AS_ROOT) $(LAB) image $(ARCH) && for suite in $(DEBIAN); do \
 			$(AS_ROOT) $(LAB) guest $$suite && $(VM_TEST) -exec $(CURDIR)/$(AS_ROOT) ./vm -debian $$suite || exit; \
-		done; \
+		done $(if $(VM_TAGS),&& $(MAKE) -o tools selinux-test); \
 	else \
 		$(VM_TEST) ./vm; \
 	fi
@@ -90,6 +90,10 @@ vm-test: tools ## every test in the virtual machine, on each Debian
 VM_TEST = go -C test test -count=1 -shuffle on -timeout 60m -v -tags '$(VM_TAGS)' $(TESTFLAGS)
 vm-short-test: ## those that make test runs
 	$(MAKE) vm-test DEBIAN=trixie VM_TAGS=
+
+selinux-test: lab-image
+	$(AS_ROOT) $(LAB) guest trixie-selinux
+	$(VM_TEST) -exec $(CURDIR)/$(AS_ROOT) ./selinux
 
 release-test: lab-image dist ## the deb and the pushed chart, installed in the virtual machine
 	go -C test build -o ../dist/lab/push ./cmd/push

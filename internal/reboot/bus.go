@@ -12,6 +12,8 @@ import (
 
 	securejoin "github.com/cyphar/filepath-securejoin"
 	"github.com/godbus/dbus/v5"
+
+	"github.com/taintd/taintd/pkg/health"
 )
 
 // SystemBus is the Host whose root is at this path. It needs UID 0, and no capability.
@@ -61,7 +63,12 @@ func (i inhibitor) blocksShutdown() bool {
 // those of the caller's own user, and a package manager's are root's too.
 func askLogind(ctx context.Context, manager dbus.BusObject) error {
 	var locks []inhibitor
-	if err := manager.CallWithContext(ctx, logind+".Manager.ListInhibitors", 0).Store(&locks); err != nil {
+	first, cancel := context.WithTimeout(ctx, hostPatience/2)
+	defer cancel()
+	switch err := manager.CallWithContext(first, logind+".Manager.ListInhibitors", 0).Store(&locks); {
+	case errors.Is(err, context.DeadlineExceeded), failedWith(err, "org.freedesktop.DBus.Error.TimedOut", "org.freedesktop.DBus.Error.NoReply"):
+		return errors.New("logind does not answer, as after a restart of the system bus; run systemctl restart systemd-logind on the host")
+	case err != nil:
 		return err
 	}
 	for _, lock := range locks {
@@ -91,6 +98,9 @@ func failedWith(err error, prefixes ...string) bool {
 }
 
 func (b SystemBus) with(ctx context.Context, use func(*dbus.Conn) error) error {
+	if health.IsTalos(string(b)) {
+		return fmt.Errorf("the rebooter cannot reboot the host: %w", health.ErrTalos)
+	}
 	path, err := securejoin.SecureJoin(string(b), "/run/dbus/system_bus_socket")
 	if err != nil {
 		return err

@@ -3,14 +3,12 @@ package health
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/coreos/go-systemd/v22/dbus"
-	godbus "github.com/godbus/dbus/v5"
 )
 
 // UnitState is a state for which the systemd probe fires.
@@ -115,10 +113,7 @@ func (p *systemdProbe) Check(ctx context.Context, in Input) Result {
 	if p.started != "" && p.When == UnitActive {
 		return result(Firing, "UnitActive", p.started+" was starting when the system bus went away")
 	}
-	if p.admitted && errors.Is(err, errHungUp) {
-		return result(Unknown, "BusUnavailable", "the system bus hangs up, as it does while the host shuts down")
-	}
-	return noBus(err)
+	return p.cannotAsk(err)
 }
 
 func (p *systemdProbe) Close() error {
@@ -242,21 +237,4 @@ func running(activeState string) bool {
 
 func startQueued(u dbus.UnitStatus) bool {
 	return slices.Contains([]string{"start", "restart", "reload-or-start"}, u.JobType)
-}
-
-func noBus(err error) Result {
-	switch {
-	case absent(err):
-		return result(Unknown, "NoSystemBus",
-			"the host has no "+busSocket+"; on hosts without a system bus, such as kind and Talos, use the file probe")
-	case denied(err):
-		return result(Unknown, "BusDenied", "the system bus refuses the agent; its pod needs appArmorProfile.type: Unconfined, "+
-			"seLinuxOptions.type: spc_t and a user ID that the host knows, such as 65534: "+err.Error())
-	case errors.Is(err, godbus.ErrClosed):
-		return result(Unknown, "BusUnavailable", "the connection to the system bus was lost")
-	case errors.Is(err, errUnitNames):
-		return result(Unknown, "UnitNameInvalid", err.Error())
-	default:
-		return result(Unknown, "BusUnavailable", "systemd does not answer on the system bus: "+err.Error())
-	}
 }

@@ -12,6 +12,7 @@ import (
 	"os"
 	"slices"
 	"strconv"
+	"strings"
 	"syscall"
 
 	"github.com/coreos/go-systemd/v22/dbus"
@@ -28,8 +29,9 @@ const (
 )
 
 var (
-	errUnitNames = errors.New("systemd does not accept every unit name; check their spelling")
-	errHungUp    = errors.New("the bus hung up while the agent introduced itself")
+	errUnitNames  = errors.New("systemd does not accept every unit name; check their spelling")
+	errOldSystemd = errors.New("the host's systemd is older than 230, and lacks ListUnitsByNames")
+	errHungUp     = errors.New("the bus hung up while the agent introduced itself")
 )
 
 // bus is one connection to the host's system bus. Calls and signals share it,
@@ -128,6 +130,9 @@ func (b *bus) units(ctx context.Context, names []string, extras ...string) ([]db
 	for {
 		b.signals.ask()
 		units, err := b.systemd.ListUnitsByNamesContext(ctx, slices.Concat(names, extras))
+		if err != nil && b.isOld(ctx) {
+			return nil, errOldSystemd
+		}
 		if err != nil {
 			return nil, err
 		}
@@ -145,6 +150,13 @@ func (b *bus) units(ctx context.Context, names []string, extras ...string) ([]db
 			}
 		}
 	}
+}
+
+// isOld asks systemd what it can do. The error of a call does not tell, since the bus denies the methods that its policy does not list.
+func (b *bus) isOld(ctx context.Context) bool {
+	var description string
+	err := b.conn.Object(systemdName, systemdPath).CallWithContext(ctx, "org.freedesktop.DBus.Introspectable.Introspect", 0).Store(&description)
+	return err == nil && strings.Contains(description, `"ListUnits"`) && !strings.Contains(description, `"ListUnitsByNames"`)
 }
 
 func (b *bus) listen(ctx context.Context, u dbus.UnitStatus) error {

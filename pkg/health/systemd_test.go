@@ -164,4 +164,8 @@ func TestABusThatHangsUpIsARefusalOnlyIfItNeverLetTheAgentIn(t *testing.T) {
 	expect(t, p, Input{}, "unknown/BusDenied", "appArmorProfile")
 	p.admitted = true
 	expect(t, p, Input{}, "unknown/BusUnavailable", "shuts down")
+
+	p.admitted = false
+	fixture{t, root}.put("/etc/os-release", "NAME=\"Talos\"\nID=talos\n")
+	expect(t, p, Input{}, "unknown/NoSystemBus", "Talos", "use the file probe")
 }

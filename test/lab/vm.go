@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/taintd/taintd/test/tools"
 )
 
 const (
@@ -35,7 +37,10 @@ func (c Cluster) BootVM(suite string) {
 	c.Helper()
 	guest, disk := c.Tools.Guest(suite), Dir()+"/vm.img"
 	c.Run(exec.Command("cp", "--sparse=always", guest+"/root.img", disk))
-	c.installVM(disk)
+	selinux, kernelArgs := strings.HasSuffix(suite, tools.WithSELinux), "root=/dev/vda console=ttyS0 quiet net.ifnames=0 mitigations=off"
+	if c.installVM(disk, selinux); selinux {
+		kernelArgs += " security=selinux"
+	}
 	c.Must(ip(c.Tools, "tuntap add vm mode tap", "link set vm master lab up",
 		fmt.Sprintf("route replace %s via %s", podNetwork(VMNode), NodeAddress(VMNode))))
 
@@ -44,7 +49,7 @@ func (c Cluster) BootVM(suite string) {
 		// The guest's kernel then runs the slots and their error reporting itself, as on a server.
 		"-global", "ICH9-LPC.acpi-pci-hotplug-with-bridge-support=off",
 		"-kernel", guest+"/kernel", "-initrd", guest+"/initrd",
-		"-append", "root=/dev/vda console=ttyS0 quiet net.ifnames=0 mitigations=off",
+		"-append", kernelArgs,
 		"-drive", "file="+disk+",format=raw,if=virtio,cache=unsafe",
 		"-netdev", "tap,id=lab,ifname=vm,script=no,downscript=no", "-device", "virtio-net-pci,netdev=lab,romfile=",
 		"-device", "virtio-rng-pci", "-device", "virtio-scsi-pci,id=scsi",

@@ -4,6 +4,7 @@ import (
 	"crypto/rand"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 
 	"golang.org/x/sys/unix"
@@ -43,12 +44,13 @@ RestartSec=1
 const vmContainerdConfig = `version = 2
 [plugins."io.containerd.grpc.v1.cri"]
 sandbox_image = %q
+enable_selinux = %t
 cni.bin_dir = "/usr/lib/cni"
 containerd.runtimes.runc = {runtime_type = "io.containerd.runc.v2", options = {SystemdCgroup = true}}
 `
 
 // installVM makes a node of the Debian in a disk image.
-func (c Cluster) installVM(disk string) {
+func (c Cluster) installVM(disk string, selinux bool) {
 	c.Helper()
 	root := c.TempDir()
 	c.Run(c.Tools.Command("mount", "-o", "loop", disk, root))
@@ -61,7 +63,7 @@ func (c Cluster) installVM(disk string) {
 	write("etc/fstab", "/dev/vda / ext4 errors=remount-ro 0 0\n")
 	write("etc/systemd/network/lab.network", fmt.Sprintf("[Match]\nName=eth0\n[Network]\nAddress=%s/24\nGateway=%s\n", NodeAddress(VMNode), gateway))
 	write("etc/systemd/system.conf", "[Manager]\nDefaultTimeoutStopSec=20s\n")
-	write("etc/containerd/config.toml", fmt.Sprintf(vmContainerdConfig, tools.PauseImage))
+	write("etc/containerd/config.toml", fmt.Sprintf(vmContainerdConfig, tools.PauseImage, selinux))
 	write("etc/kubelet.yaml", fmt.Sprintf(kubeletConfig, "systemd"))
 	c.installCommon(root, VMNode)
 
@@ -88,6 +90,9 @@ func (c Cluster) installVM(disk string) {
 		if !profile.IsDir() && profile.Name() != "runc" {
 			c.Must(os.Remove(root + "/etc/apparmor.d/" + profile.Name()))
 		}
+	}
+	if selinux {
+		c.Run(exec.Command("chroot", root, "/usr/sbin/setfiles", "-F", "/etc/selinux/default/contexts/files/file_contexts", "/"))
 	}
 	c.Must(unix.Unmount(root, 0))
 }

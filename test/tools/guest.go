@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 )
 
@@ -29,10 +30,20 @@ var guestRecipe = []string{
 	}, ","),
 }
 
+// WithSELinux, after a suite's name, adds Debian's SELinux policy.
+const WithSELinux = "-selinux"
+
+func recipeOf(suite string) []string {
+	if strings.HasSuffix(suite, WithSELinux) {
+		return append(slices.Clone(guestRecipe), "--include=selinux-policy-default,policycoreutils,selinux-utils")
+	}
+	return guestRecipe
+}
+
 // Guest is the folder with the kernel, the initrd and the root.img of a Debian suite.
 // Its name changes with the recipe.
 func (s *Set) Guest(suite string) string {
-	recipe := sha256.Sum256([]byte(strings.Join(guestRecipe, "\n")))
+	recipe := sha256.Sum256([]byte(strings.Join(recipeOf(suite), "\n")))
 	return filepath.Join(s.Cache, fmt.Sprintf("guest-%s-%x", suite, recipe[:4]))
 }
 
@@ -47,7 +58,7 @@ func (s *Set) BuildGuest(suite string) error {
 			return err
 		}
 		// In namespaces of its own, no mount and no daemon of a package outlives the build.
-		bootstrap := s.Overlaid("mmdebstrap", append(guestRecipe, suite, dir+"/root")...)
+		bootstrap := s.Overlaid("mmdebstrap", append(recipeOf(suite), strings.TrimSuffix(suite, WithSELinux), dir+"/root")...)
 		bootstrap = exec.Command("unshare", append([]string{"--mount", "--pid", "--kill-child", "--mount-proc"}, bootstrap.Args...)...)
 		for _, step := range []*exec.Cmd{
 			bootstrap,
