@@ -203,3 +203,18 @@ func TestItPollsWhereItMayNotSubscribe(t *testing.T) {
 		t.Errorf("it said so %d times", n)
 	}
 }
+
+func TestMaintenanceOutlastsAnIsolate(t *testing.T) {
+	c := use(t, "")
+	c.On("n1", "systemctl start maintenance.target")
+	c.WaitTaints("n1", maintenance)
+	// A target of the test's own stops nothing but what is under test: all else that runs is wanted.
+	c.On("n1", `wanted=$(systemctl list-units --plain --no-legend --state active | cut -d' ' -f1 | grep -v '^maintenance.target$' | tr '\n' ' ')
+		printf '[Unit]\nAllowIsolate=yes\nWants=%s\n' "$wanted" >/run/systemd/system/alone.target
+		systemctl daemon-reload; systemctl isolate alone.target`)
+	t.Cleanup(func() {
+		c.On("n1", "systemctl stop alone.target; rm /run/systemd/system/alone.target; systemctl daemon-reload")
+	})
+	c.On("n1", "systemctl is-active maintenance.target")
+	c.WaitCondition("n1", "maintenance", "True/UnitActive")
+}

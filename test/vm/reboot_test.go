@@ -56,3 +56,24 @@ func TestMaintenanceLastsThroughAReboot(t *testing.T) {
 	m.On("systemctl stop maintenance.target")
 	m.WaitTaints(node, "")
 }
+
+func TestTheTimerWaitsForAnInhibitor(t *testing.T) {
+	m := use(t)
+	m.On("systemd-run -u upgrade systemd-inhibit --what shutdown --why dpkg sleep infinity")
+	m.Until("systemd-inhibit --list | grep dpkg")
+	m.reboot(func() {
+		m.On("touch /run/reboot-needed; systemctl --no-block start taintd-reboot.service")
+		m.WaitTaints(node, maintenance)
+		m.Until(`test "$(journalctl -b -u taintd-reboot.service | grep -c 'waiting for a shutdown inhibitor')" -ge 2`)
+		m.On("test ! -e /var/lib/taintd/rebooting; systemctl stop upgrade")
+	})
+	m.WaitTaints(node, "")
+}
+
+func TestALogindThatDoesNotAnswerIsNamed(t *testing.T) {
+	m := use(t)
+	m.On("systemctl start systemd-logind; systemctl kill --signal STOP systemd-logind; touch /run/reboot-required")
+	m.wantText(m.WaitCondition(node, "patch", "True/RebootFailed"), "logind does not answer", "systemctl restart systemd-logind")
+	m.reboot(func() { m.On("systemctl kill --signal CONT systemd-logind") })
+	m.WaitTaints(node, "")
+}
