@@ -13,6 +13,7 @@ for os in linux darwin; do
 		mkdir -p "$stage/completions"
 		GOOS=$os GOARCH=$ARCH build/compile.sh "$stage/taintd"
 		ln -s taintd "$stage/kubectl-taintd"
+		ln -s taintd "$stage/kubectl_complete-taintd"
 		for shell in bash fish zsh; do
 			dist/taintd completion $shell >"$stage/completions/taintd.$shell"
 		done

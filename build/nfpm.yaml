@@ -11,6 +11,7 @@ section: admin
 contents:
   - {src: taintd, dst: /usr/bin/taintd, file_info: {mode: 0755}}
   - {src: taintd, dst: /usr/bin/kubectl-taintd, type: symlink}
+  - {src: taintd, dst: /usr/bin/kubectl_complete-taintd, type: symlink}
   - {src: systemd/*.target, dst: /usr/lib/systemd/system/}
   - {src: systemd/*.service, dst: /usr/lib/systemd/system/}
   - {src: systemd/*.timer, dst: /usr/lib/systemd/system/}

@@ -10,6 +10,7 @@ import (
 	"os/signal"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -58,8 +59,11 @@ func execute(ctx context.Context, args []string, stdin io.Reader, stdout, stderr
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
-	if filepath.Base(args[0]) == "kubectl-taintd" {
+	switch filepath.Base(args[0]) {
+	case "kubectl-taintd":
 		root.Annotations = map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl taintd"}
+	case "kubectl_complete-taintd": // kubectl asks a program of this name for a plugin's completions
+		args = slices.Insert(args, 1, cobra.ShellCompRequestCmd)
 	}
 	// Whatever fails before this point is a fault in the command line.
 	started := false

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"strings"
 	"sync"
-	"time"
 
 	"github.com/spf13/cobra"
 	corev1 "k8s.io/api/core/v1"
@@ -16,6 +15,7 @@ import (
 	"github.com/taintd/taintd/internal/fleet"
 	"github.com/taintd/taintd/internal/plan"
 	"github.com/taintd/taintd/internal/pods"
+	"github.com/taintd/taintd/internal/state"
 	"github.com/taintd/taintd/pkg/taint"
 )
 
@@ -66,7 +66,7 @@ func explainCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			explained, err := pods.Explain(node, action, all, budgets, time.Now())
+			explained, err := pods.Explain(node, action, all, budgets, c.Now())
 			if err != nil {
 				return err
 			}
@@ -82,7 +82,7 @@ func explainCommand() *cobra.Command {
 // actionFlags choose what to explain. subject is its name for people.
 func actionFlags(cmd *cobra.Command) func(*cluster.Client, []*corev1.Node) (a pods.Action, subject string, err error) {
 	t := taintValue{corev1.Taint{Key: "maintenance", Value: "true", Effect: corev1.TaintEffectNoExecute}}
-	cmd.Flags().Var(&t, "taint", "the taint to try")
+	cmd.Flags().Var(&t, "taint", "try this taint, in place of the installed rule maintenance")
 	name, loadConfig := cmd.Flags().String("rule", "", "try this rule, with its drain, in place of a taint"), configFlag(cmd)
 	cmd.Flags().Lookup("config").Usage = "configuration file for --rule (default: the installed rules)"
 	return func(c *cluster.Client, nodes []*corev1.Node) (a pods.Action, subject string, err error) {
@@ -90,18 +90,39 @@ func actionFlags(cmd *cobra.Command) func(*cluster.Client, []*corev1.Node) (a po
 		switch given := cmd.Flags().Changed; {
 		case given("rule") && given("taint") || given("config") && !given("rule"):
 			err = usage(errors.New("give either --taint, or --rule with or without --config"))
-		case !given("rule"):
+		case given("taint"):
 			return pods.Action{Taint: t.Taint}, t.ToString(), nil
 		case given("config"):
 			rules, err = loadConfig()
-		default:
+		case given("rule"):
 			rules, err = fleet.InstalledConfig(cmd.Context(), c, nodes[0])
+		default:
+			if rules = withMaintenance(cmd, c, nodes[0]); rules == nil {
+				return pods.Action{Taint: t.Taint}, t.ToString(), nil
+			}
+			*name = fleet.DefaultRule
 		}
 		if err == nil {
 			a, err = actionOf(cmd, rules, *name, nodes)
 		}
 		return a, "rule " + *name, err
 	}
+}
+
+// withMaintenance returns the installed rules if their maintenance rule has a taint, or else nil.
+func withMaintenance(cmd *cobra.Command, c *cluster.Client, node *corev1.Node) *config.Config {
+	rules, err := fleet.InstalledConfig(cmd.Context(), c, node)
+	if err != nil {
+		if _, hasAgent := node.Annotations[state.Annotation]; hasAgent {
+			warn(cmd, "this is the built-in taint, and the installed rule may differ: "+err.Error())
+		}
+		return nil
+	}
+	if r := rules.Rule(fleet.DefaultRule); r == nil || r.Written().Taint == nil {
+		warn(cmd, "this is the built-in taint, since no installed rule "+fleet.DefaultRule+" has one; see --rule")
+		return nil
+	}
+	return rules
 }
 
 func actionOf(cmd *cobra.Command, rules *config.Config, name string, nodes []*corev1.Node) (a pods.Action, err error) {

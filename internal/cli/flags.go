@@ -11,10 +11,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/taintd/taintd/internal/cluster"
 	"github.com/taintd/taintd/internal/config"
 	"github.com/taintd/taintd/internal/text"
-	"github.com/taintd/taintd/internal/version"
 )
 
 // oneOf is a flag with a fixed set of values.
@@ -84,27 +82,6 @@ func hostRootFlag(cmd *cobra.Command) func() (string, error) {
 		}
 		return filepath.Abs(*path)
 	}
-}
-
-func kubeconfigFlags(cmd *cobra.Command, o *cluster.Options) {
-	o.Version = version.Number
-	cmd.Flags().StringVar(&o.Kubeconfig, "kubeconfig", "", "kubeconfig file (default: as kubectl finds it)")
-	cmd.Flags().StringVar(&o.Context, "context", "", "context in the kubeconfig")
-}
-
-// withCluster gives a command the cluster flags, and a client when it runs.
-func withCluster(cmd *cobra.Command, run func(c *cluster.Client, args []string) error) *cobra.Command {
-	o := cluster.Options{Command: true}
-	kubeconfigFlags(cmd, &o)
-	cmd.RunE = func(_ *cobra.Command, args []string) error {
-		c, err := cluster.New(o)
-		if err != nil {
-			return usage(err)
-		}
-		defer c.Close()
-		return run(c, args)
-	}
-	return cmd
 }
 
 // reasonFlag is required: the next person on call will want it.

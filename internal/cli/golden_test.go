@@ -6,9 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"strings"
 	"testing"
-	"testing/synctest"
 	"time"
 
 	"github.com/taintd/taintd/internal/model"
@@ -80,26 +78,10 @@ func TestWhatStatusReportAndWaitPrint(t *testing.T) {
 
 func (s story) tell(t *testing.T) []byte {
 	var out bytes.Buffer
-	w := model.New(s.setup)
-	kubeconfig := serveWorld(t, w)
-	run := func(line string) {
-		fmt.Fprintf(&out, "$ taintd %s\n", line)
-		synctest.Test(t, func(t *testing.T) {
-			time.Sleep(time.Until(w.Now))
-			args := append(strings.Fields("taintd "+line), "--kubeconfig", kubeconfig)
-			if code := execute(t.Context(), args, nil, &out, &out); code != 0 {
-				fmt.Fprintln(&out, "exit", code)
-			}
-		})
-	}
+	w := newServedWorld(t, s.setup)
+	run := func(line string) { fmt.Fprintf(&out, "$ taintd %s\n%s", line, w.run(line)) }
 	for _, text := range s.events {
-		e, err := w.Parse(text)
-		if err != nil || !w.Possible(e) {
-			t.Fatalf("%q cannot happen: %v", text, err)
-		}
-		if w.Do(e); w.Broken != "" {
-			t.Fatalf("after %q: %s", text, w.Broken)
-		}
+		w.do(text)
 		fmt.Fprintf(&out, "\n==== %s: %s\n", text, w.Picture())
 		run("status")
 		run("report")

@@ -17,9 +17,9 @@ func historyCommand() *cobra.Command {
 	selection, isJSON := nodeArgs(cmd, takesAll), outputFlag(cmd)
 	sinceText := cmd.Flags().String("since", "", "leave out what is older than this, such as 12h, 2d or '2026-03-07 22:00'")
 	return withCluster(cmd, func(c *cluster.Client, _ []string) error {
-		since, err := parseSince(*sinceText, time.Now())
+		since, err := sinceOn(c, *sinceText)
 		if err != nil {
-			return usage(err)
+			return err
 		}
 		h, err := fleet.ReadHistory(cmd.Context(), c, *selection, since)
 		if err != nil {

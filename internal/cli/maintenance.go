@@ -4,7 +4,6 @@ import (
 	"errors"
 	"maps"
 	"slices"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -40,15 +39,15 @@ func maintenanceStartCommand() *cobra.Command {
 		if err != nil {
 			return w, err
 		}
+		m.Note = fleet.NewNote(cmd.Context(), m.Client, why)
 		if cmd.Flags().Changed("at") {
-			from, err := parseAt(*at, time.Now())
+			from, err := parseAt(*at, m.Client.Now())
 			if err != nil {
 				return w, usage(err)
 			}
 			say(cmd, "--at means "+localTime(from.Local()))
 			m.From = from.UTC()
 		}
-		m.Note = fleet.NewNote(cmd.Context(), m.Client, why)
 		if w.Goal = fleet.Drained; m.Reboot {
 			w.Goal = fleet.Back
 		}

@@ -22,9 +22,9 @@ func reportCommand() *cobra.Command {
 	sinceText := cmd.Flags().String("since", "24h", "leave out the outages that ended before this age or time; by default a rollout that goes on is shown whole")
 	rule := cmd.Flags().String("rule", "", "only this rule")
 	return withCluster(cmd, func(c *cluster.Client, args []string) error {
-		since, err := parseSince(*sinceText, time.Now())
+		since, err := sinceOn(c, *sinceText)
 		if err != nil {
-			return usage(err)
+			return err
 		}
 		r, err := fleet.ReadReport(cmd.Context(), c, *selection, *rule, fleet.Period{Since: since, WholeRollouts: !cmd.Flags().Changed("since")})
 		if err != nil {
@@ -33,12 +33,12 @@ func reportCommand() *cobra.Command {
 		if isJSON() {
 			return printJSON(cmd.OutOrStdout(), r)
 		}
-		return printReport(cmd, r, max(len(args), mostListed))
+		return printReport(cmd, r, max(len(args), mostListed), c.Now())
 	})
 }
 
 // printReport gives a row each to up to most nodes that wait for the same.
-func printReport(cmd *cobra.Command, r fleet.Report, most int) error {
+func printReport(cmd *cobra.Command, r fleet.Report, most int, now time.Time) error {
 	for _, p := range r.Problems {
 		warn(cmd, strings.TrimPrefix(p.Node+": "+p.Message, ": "))
 	}
@@ -50,10 +50,10 @@ func printReport(cmd *cobra.Command, r fleet.Report, most int) error {
 	open := [][]string{{"NODE", "RULE", "OUTCOME", "OUT", "REBOOTS", "WHY"}}
 	for _, rule := range r.Rules {
 		sums = append(sums, sumRow(rule))
-		for _, outcome := range []fleet.Outcome{fleet.Failed, fleet.Active, fleet.Waiting} {
+		for _, outcome := range []fleet.Outcome{fleet.Failed, fleet.Active, fleet.Waiting, fleet.DryRun} {
 			nodes := slices.DeleteFunc(slices.Clone(rule.Nodes), func(n fleet.NodeReport) bool { return n.Outcome != outcome })
 			for _, group := range grouped(nodes, most, func(n fleet.NodeReport) string {
-				if outcome == fleet.Waiting {
+				if outcome == fleet.Waiting || outcome == fleet.DryRun {
 					return string(n.Reason)
 				}
 				return n.Node
@@ -67,7 +67,7 @@ func printReport(cmd *cobra.Command, r fleet.Report, most int) error {
 		return err
 	}
 	for _, rule := range r.Rules {
-		for i, line := range progressLines(rule, time.Now()) {
+		for i, line := range progressLines(rule, now) {
 			if i == 0 {
 				say(cmd, "")
 			}
@@ -86,7 +86,7 @@ func sumRow(r fleet.RuleReport) []string {
 	var out []int64
 	for _, n := range r.Nodes {
 		count[n.Outcome]++
-		if reboots += n.Reboots; n.Outcome != fleet.Waiting {
+		if reboots += n.Reboots; n.Outcome != fleet.Waiting && n.Outcome != fleet.DryRun {
 			out = append(out, n.OutSeconds)
 		}
 	}

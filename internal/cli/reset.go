@@ -13,12 +13,17 @@ import (
 func resetCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "reset NODE...", Short: "After a repair, make nodes forget their faults, their GPU count and their reboots",
-		Example: "  taintd reset gpu-7 --rule xid",
+		Example: "  taintd reset gpu-7 --rule xid --reason 'new riser'",
 	}
 	selection := nodeArgs(cmd, needsAllFlag)
 	rule := cmd.Flags().String("rule", "", "reset only this rule")
 	force := cmd.Flags().Bool("force", false, "with -l or --all, also reset nodes that are retired or have failed their verify")
+	reason, dryRun := optionalReasonFlag(cmd), cmd.Flags().Bool("dry-run", false, "only show what would be forgotten")
 	return withCluster(cmd, func(c *cluster.Client, _ []string) error {
+		why, err := reason()
+		if err != nil {
+			return err
+		}
 		nodes, err := selection.Read(cmd.Context(), c)
 		if err != nil {
 			return err
@@ -32,9 +37,16 @@ func resetCommand() *cobra.Command {
 				}
 			}
 		}
-		reset, err := fleet.Reset{Client: c, Nodes: nodes, Rule: *rule, Wide: selection.Wide(), Force: *force, Progress: progress}.Run(cmd.Context())
+		reset, err := fleet.Reset{
+			Client: c, Nodes: nodes, Rule: *rule, Wide: selection.Wide(), Force: *force, DryRun: *dryRun,
+			Note: fleet.NewNote(cmd.Context(), c, why), Progress: progress,
+		}.Run(cmd.Context())
 		if err != nil || reset == 0 {
 			return err
+		}
+		if *dryRun {
+			say(cmd, "dry run; nothing was changed")
+			return nil
 		}
 		whom := "the agents on " + text.Count(reset, "node")
 		if len(nodes) == 1 {

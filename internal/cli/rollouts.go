@@ -65,9 +65,9 @@ func holdupLine(h fleet.Holdup) string {
 	return line + ": " + h.WayOut
 }
 
-// progressLines has what a report's table lacks, for one rule. It has none for a rule that has taken a single node.
+// progressLines has what a report's table lacks, for one rule. It has none for a rule that has taken a single node, or is in a dry run.
 func progressLines(r fleet.RuleReport, now time.Time) (lines []string) {
-	if r.Total == 1 {
+	if r.Total == 1 || !slices.ContainsFunc(r.Nodes, func(n fleet.NodeReport) bool { return n.Outcome != fleet.DryRun }) {
 		return nil
 	}
 	lines = []string{fmt.Sprintf("%s: %d of %d", r.Rule, r.Done, r.Total)}

@@ -28,13 +28,13 @@ func runCommand() *cobra.Command {
 	var o agent.Options
 	var access cluster.Options
 	loadConfig, hostRoot := configFlag(cmd), hostRootFlag(cmd)
-	kubeconfigFlags(cmd, &access)
 	cmd.Flags().StringVar(&o.NodeName, "node-name", "", "name of this node's Node (default $NODE_NAME)")
 	cmd.Flags().StringVar(&o.Install, "namespace", "", `namespace of this install and its Leases (default $POD_NAMESPACE, else "taintd")`)
 	cmd.Flags().BoolVar(&o.ReadOnly, "dry-run", false, "write nothing, and log what would change")
 	listen := cmd.Flags().String("listen", ":9850", "address for /metrics, /status, /healthz and /readyz")
 	socket := cmd.Flags().String("rebooter-socket", reboot.DefaultSocket, "where the rebooter listens, if there is one")
 	newLogger := logFlags(cmd)
+	accessFlags(cmd, &access)
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
 		if o.Config, err = loadConfig(); err != nil {

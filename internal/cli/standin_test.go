@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -27,6 +29,7 @@ func serveWorld(t *testing.T, w *model.World) (kubeconfig string) {
 		mux.HandleFunc("GET "+path, func(out http.ResponseWriter, r *http.Request) {
 			// An idle connection would keep virtual time from passing.
 			out.Header().Set("Connection", "close")
+			out.Header().Set("Date", w.Now.UTC().Format(http.TimeFormat))
 			out.Header().Set("Content-Type", runtime.ContentTypeJSON)
 			if err := json.NewEncoder(out).Encode(find(r)); err != nil {
 				t.Error(err)
@@ -96,4 +99,53 @@ func leasesOf(t *testing.T, w *model.World, labelSelector string) *coordinationv
 	return &coordinationv1.LeaseList{Items: slices.DeleteFunc(w.Leases(), func(lease coordinationv1.Lease) bool {
 		return !selector.Matches(labels.Set(lease.Labels))
 	})}
+}
+
+// servedWorld is a model on which commands can be run.
+type servedWorld struct {
+	*model.World
+	t          *testing.T
+	kubeconfig string
+	// skew is how far the command's own clock is ahead.
+	skew time.Duration
+}
+
+func newServedWorld(t *testing.T, setup model.Setup) *servedWorld {
+	w := model.New(setup)
+	return &servedWorld{World: w, t: t, kubeconfig: serveWorld(t, w)}
+}
+
+func (w *servedWorld) do(events ...string) {
+	for _, text := range events {
+		e, err := w.Parse(text)
+		if err != nil || !w.Possible(e) {
+			w.t.Fatalf("%q cannot happen: %v", text, err)
+		}
+		if w.Do(e); w.Broken != "" {
+			w.t.Fatalf("after %q: %s", text, w.Broken)
+		}
+	}
+}
+
+// run returns what a command prints, and its exit code unless that is 0.
+func (w *servedWorld) run(line string) string {
+	var out strings.Builder
+	synctest.Test(w.t, func(t *testing.T) {
+		time.Sleep(time.Until(w.Now) + w.skew)
+		args := append(strings.Fields("taintd "+line), "--kubeconfig", w.kubeconfig)
+		if code := execute(t.Context(), args, nil, &out, &out); code != 0 {
+			fmt.Fprintln(&out, "exit", code)
+		}
+	})
+	return out.String()
+}
+
+func (w *servedWorld) want(line string, parts ...string) {
+	w.t.Helper()
+	got := w.run(line)
+	for _, part := range parts {
+		if !strings.Contains(strings.Join(strings.Fields(got), " "), part) {
+			w.t.Errorf("taintd %s does not say %q:\n%s", line, part, got)
+		}
+	}
 }

@@ -31,7 +31,7 @@ func statusCommand() *cobra.Command {
 			if isJSON() {
 				return printJSON(cmd.OutOrStdout(), s)
 			}
-			return statusTable{Status: s, full: *all || len(args) > 0, bars: *watches, now: time.Now()}.print(cmd.OutOrStdout())
+			return statusTable{Status: s, full: *all || len(args) > 0, bars: *watches, now: c.Now()}.print(cmd.OutOrStdout())
 		}
 		s, err := read(cmd.Context())
 		switch {

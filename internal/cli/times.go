@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/taintd/taintd/internal/cluster"
 	"github.com/taintd/taintd/internal/span"
 )
 
@@ -38,6 +39,17 @@ func parseSince(typed string, now time.Time) (time.Time, error) {
 		return t, nil
 	}
 	return time.Time{}, fmt.Errorf("--since: %q is neither an age nor a time; write one like 90m, 12h, 2d or '2026-03-07 22:00'", typed)
+}
+
+// sinceOn checks what was typed, and returns it as a time on the API server's clock, which is known after its first answer.
+func sinceOn(c *cluster.Client, typed string) (since func() time.Time, err error) {
+	if _, err := parseSince(typed, c.Now()); err != nil {
+		return nil, usage(err)
+	}
+	return func() time.Time {
+		t, _ := parseSince(typed, c.Now())
+		return t
+	}, nil
 }
 
 // parseAt takes a time that has yet to come.

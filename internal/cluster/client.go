@@ -20,6 +20,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/serializer"
+	_ "k8s.io/client-go/plugin/pkg/client/auth" // a kubeconfig's auth-provider
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/client-go/util/connrotation"
@@ -44,7 +45,9 @@ const (
 type Options struct {
 	// Without a Kubeconfig, one is found as kubectl would; in a pod, its
 	// service account is used.
-	Kubeconfig, Context string
+	Kubeconfig string
+	// Overrides are what kubectl's flags say.
+	Overrides clientcmd.ConfigOverrides
 	// Namespace holds the Leases and the pause. Empty means all, for reading Leases.
 	Namespace string
 	Version   string
@@ -62,13 +65,14 @@ type Client struct {
 	dryRun, command bool
 	// crowded is true from a short call that the server has turned away until one that is quick.
 	crowded *atomic.Bool
+	clock   *serverClock
 }
 
 // New reads the credentials, and makes no request.
 func New(o Options) (*Client, error) {
 	rules := clientcmd.NewDefaultClientConfigLoadingRules()
 	rules.ExplicitPath = o.Kubeconfig
-	config, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{CurrentContext: o.Context}).ClientConfig()
+	config, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &o.Overrides).ClientConfig()
 	if clientcmd.IsEmptyConfig(err) {
 		return nil, errors.New("no cluster is configured; pass --kubeconfig or set KUBECONFIG")
 	}
@@ -79,8 +83,13 @@ func New(o Options) (*Client, error) {
 	if err := errors.Join(corev1.AddToScheme(scheme), coordinationv1.AddToScheme(scheme), policyv1.AddToScheme(scheme)); err != nil {
 		return nil, err
 	}
-	c := &Client{namespace: o.Namespace, command: o.Command, crowded: &atomic.Bool{}}
-	c.dialer = connrotation.NewDialer((&net.Dialer{Timeout: shortCall, KeepAlive: time.Minute}).DialContext)
+	c := &Client{namespace: o.Namespace, command: o.Command, crowded: &atomic.Bool{}, clock: &serverClock{}}
+	dialer := &net.Dialer{Timeout: shortCall, KeepAlive: time.Minute}
+	if o.Command {
+		dialer.Timeout = longCall // kubectl's, which outlasts a silent name server
+		config.Wrap(c.clock.follow)
+	}
+	c.dialer = connrotation.NewDialer(dialer.DialContext)
 	config.Dial = c.dialer.DialContext
 	config.APIPath, config.GroupVersion = "/api", &corev1.SchemeGroupVersion
 	config.NegotiatedSerializer = serializer.NewCodecFactory(scheme).WithoutConversion()

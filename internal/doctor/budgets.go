@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -42,7 +41,7 @@ func (e exam) delays(context.Context) (found []Finding, err error) {
 		return nil, e.configErr
 	}
 	for _, r := range e.rules() {
-		if r.Budget == nil || r.Delay == 0 || r.Budget.Calendar.StaysOpen(r.Delay, time.Now()) {
+		if r.Budget == nil || r.Delay == 0 || r.Budget.Calendar.StaysOpen(r.Delay, e.Client.Now()) {
 			continue
 		}
 		level, outcome := Warning, "it evicts only once that has closed"

@@ -62,8 +62,10 @@ type exam struct {
 	Options
 	configErr error
 	// nodes have only what the checks need, and states those of them that have one.
-	nodes    []*corev1.Node
-	states   map[string]state.State
+	nodes  []*corev1.Node
+	states map[string]state.State
+	// out are those that a rule has, whole. They are read only for rules from a file.
+	out      []*corev1.Node
 	nodesErr error
 	sets     []cluster.DaemonSet
 	setsErr  error
@@ -84,6 +86,7 @@ var checks = []struct {
 	{"budgets", []step{exam.limits, exam.delays, exam.members, exam.gates}},
 	{"drains", []step{exam.drains, exam.verifiers}},
 	{"tolerations", []step{exam.tolerations}},
+	{"outages", []step{exam.outages}},
 }
 
 // Run fails for any error other than a missing right.
@@ -126,6 +129,9 @@ func (e *exam) readFleet(ctx context.Context) {
 		if s, err := state.Of(node); err == nil {
 			s.History = nil
 			e.states[node.Name], install = s, s.Install
+			if e.Config != nil && len(takers(s)) > 0 {
+				e.out = append(e.out, node.DeepCopy())
+			}
 		}
 		e.counted(len(e.nodes), "Nodes")
 	})

@@ -61,7 +61,7 @@ func (e exam) drains(ctx context.Context) (found []Finding, err error) {
 		return nil, budgetsErr
 	}
 	c.budgets = newBudgetIndex(all)
-	read, now := 0, time.Now()
+	read, now := 0, e.Client.Now()
 	if err := e.Client.EachClusterPod(ctx, func(pod *corev1.Pod) {
 		read++
 		e.counted(read, "pods")

@@ -54,10 +54,10 @@ type budgetUser struct {
 	waits, uses, works bool
 }
 
-func (b *budgetSurvey) add(node *corev1.Node, stored state.State) {
+func (b *budgetSurvey) add(node *corev1.Node, stored state.State, now time.Time) {
 	slim := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: node.Name, Labels: node.Labels}}
 	b.nodes = append(b.nodes, slim)
-	addWork(b.work, slim, node, stored, time.Now())
+	addWork(b.work, slim, node, stored, now)
 	if len(stored.Can.Ranks) > 0 || stored.Version == 0 {
 		meta := metav1.ObjectMeta{Name: node.Name, UID: node.UID, CreationTimestamp: node.CreationTimestamp, Labels: node.Labels, Annotations: node.Annotations}
 		b.inWaves = append(b.inWaves, &corev1.Node{ObjectMeta: meta, Spec: node.Spec, Status: corev1.NodeStatus{Conditions: node.Status.Conditions}})
@@ -143,6 +143,6 @@ func surveyFleet(ctx context.Context, c *cluster.Client) (*budgetSurvey, error) 
 	survey := newBudgetSurvey()
 	return survey, c.EachNode(ctx, "", func(node *corev1.Node) {
 		stored, _ := state.Of(node) // one without a state only counts
-		survey.add(node, stored)
+		survey.add(node, stored, c.Now())
 	})
 }

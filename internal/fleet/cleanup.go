@@ -108,7 +108,7 @@ func (c Cleanup) held(node *corev1.Node) string {
 		return ""
 	}
 	s, _ := state.Of(node) // without a state, only a request shows
-	return cmp.Or(heldBy(node, time.Now(), func(h outage.Hold) bool { return h.Requested() || h.Rule == DefaultRule }), awaitedRepair(s, ""))
+	return cmp.Or(heldBy(node, c.Client.Now(), func(h outage.Hold) bool { return h.Requested() || h.Rule == DefaultRule }), awaitedRepair(s, ""))
 }
 
 // refuse lists the nodes that were left as they are.

@@ -4,7 +4,6 @@ import (
 	"context"
 	"strings"
 	"sync"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -86,7 +85,7 @@ func (r *RuleStatus) takePods(list pods.List) {
 func listPods(ctx context.Context, c *cluster.Client, node string, record state.Record, fresh cluster.Freshness) (list pods.List, err error) {
 	judge, err := record.Drain.Judge(record.Granted()[0])
 	if err == nil {
-		_, err = c.EachPod(ctx, node, fresh, func(pod *corev1.Pod) { list.Add(judge, pod, time.Now()) })
+		_, err = c.EachPod(ctx, node, fresh, func(pod *corev1.Pod) { list.Add(judge, pod, c.Now()) })
 	}
 	return list, err
 }

@@ -7,7 +7,6 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -26,8 +25,8 @@ func (f *follower) requestLeft(node *corev1.Node, stored state.State) (left stri
 	if err != nil {
 		return "", err
 	}
-	request, open := openRequests(node, time.Now())[f.Rule]
-	begun := open && stored.Begun(f.Rule, request, time.Now())
+	request, open := openRequests(node, f.Client.Now())[f.Rule]
+	begun := open && stored.Begun(f.Rule, request, f.Client.Now())
 	own, made := f.Requests[f.name]
 	if made {
 		f.followed, open = own.Digest(), open && request.Digest() == own.Digest()
@@ -72,7 +71,7 @@ func (f *follower) returnLeft(node *corev1.Node, stored state.State) string {
 	case stored.Version == 0 || down:
 		return "its Node is not Ready, or its agent has not reported"
 	}
-	if out := keptOut(node, "", time.Now()); len(out) > 0 {
+	if out := keptOut(node, "", f.Client.Now()); len(out) > 0 {
 		f.behind = "it stays out, since " + strings.Join(out, "; ")
 	}
 	return ""

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 	"time"
 
@@ -57,7 +59,7 @@ func (f *follower) whatIsLeft(ctx context.Context, node *corev1.Node) (string, e
 	if f.Goal == Back {
 		return f.returnLeft(node, stored), nil
 	}
-	record, left, err := f.ruleLeft(node)
+	record, left, err := f.ruleLeft(node, f.Client.Now())
 	if err != nil || left != "" || f.Goal != Drained {
 		f.emptied = time.Time{}
 		return left, err
@@ -74,19 +76,19 @@ func (f *follower) whatIsLeft(ctx context.Context, node *corev1.Node) (string, e
 	if node, err = Node(ctx, f.Client, f.name); err != nil {
 		return "", err
 	}
-	if record, left, err = f.ruleLeft(node); err != nil || left != "" {
+	if record, left, err = f.ruleLeft(node, f.Client.Now()); err != nil || left != "" {
 		return left, err
 	}
 	return f.volumesLeft(node, record, list), nil
 }
 
-func (f *follower) ruleLeft(node *corev1.Node) (record state.Record, left string, err error) {
+func (f *follower) ruleLeft(node *corev1.Node, now time.Time) (record state.Record, left string, err error) {
 	stored, stateErr := state.Of(node)
 	if stateErr != nil && !errors.Is(stateErr, state.ErrAbsent) {
 		return record, "", stateErr
 	}
 	if err := checkRule(node, stored, f.Rule); err != nil {
-		return record, "", err
+		return record, "", fmt.Errorf("%w%s", err, otherRules(stored))
 	}
 	if stateErr != nil {
 		return record, "", stateErr
@@ -95,8 +97,9 @@ func (f *follower) ruleLeft(node *corev1.Node) (record state.Record, left string
 	_, stands := standing(node, &stored, record)
 	condition := state.Conditions(node)[f.Rule]
 	status := ruleStatus(node, f.Rule, stored, condition)
-	request, requested := liveRequests(node, &stored, time.Now())[f.Rule]
+	request, requested := liveRequests(node, &stored, now)[f.Rule]
 	rebootsItself := request.Reboot != nil || !requested && !record.Drain.Began.IsZero()
+	inWords := strings.TrimSuffix(fmt.Sprintf("rule %s is %s: %s", f.Rule, status.State, status.Message), ": ")
 	switch ended := !record.Active(); {
 	case f.Goal != Clear && !stands && cannotTaint(stored, f.Rule) != "":
 		return record, "", refusal(node, cannotTaint(stored, f.Rule))
@@ -114,9 +117,21 @@ func (f *follower) ruleLeft(node *corev1.Node) (record state.Record, left string
 		return record, notTakenUp, nil
 	case f.Goal != Clear && status.State == rule.Firing && condition.Status != corev1.ConditionTrue:
 		return record, "rule " + f.Rule + " has fired, and has no taint yet", nil
+	case ended:
+		return record, inWords + otherRules(stored), nil
 	default:
-		return record, strings.TrimSuffix(fmt.Sprintf("rule %s is %s: %s", f.Rule, status.State, status.Message), ": "), nil
+		return record, inWords, nil
 	}
+}
+
+// otherRules is for a wait whose rule has nothing to do. The wait does not follow them by itself, since they may give the node back at any time.
+func otherRules(s state.State) (words string) {
+	for _, name := range slices.Sorted(maps.Keys(s.Rules)) {
+		if s.Rules[name].Taint != "" {
+			words += fmt.Sprintf("; rule %s has the node, and --rule %[1]s follows that", name)
+		}
+	}
+	return words
 }
 
 // listPods polls the cache, which is cheap, but only a consistent read may say "empty".
@@ -130,9 +145,9 @@ func (f *follower) listPods(ctx context.Context, record state.Record) (pods.List
 
 // volumesLeft is for a node that has no pod to go.
 func (f *follower) volumesLeft(node *corev1.Node, record state.Record, list pods.List) string {
-	f.emptied = retry.Sooner(f.emptied, record.Drain.Emptied, time.Now())
+	f.emptied = retry.Sooner(f.emptied, record.Drain.Emptied, f.Client.Now())
 	volumes := pods.VolumesLeft(node, list.MayHold)
-	if len(volumes) > 0 && time.Since(f.emptied) < pods.VolumeWait {
+	if len(volumes) > 0 && f.Client.Now().Sub(f.emptied) < pods.VolumeWait {
 		return text.Count(len(volumes), "volume") + " still attached: " + text.Some(volumes)
 	}
 	var behind []string

@@ -22,7 +22,7 @@ func TestAWaitQuotesNoConditionFromBeforeTheRuleFired(t *testing.T) {
 	} {
 		node.Status.Conditions = []corev1.NodeCondition{{Type: state.ConditionType("maintenance"), Status: status, Message: "the message"}}
 		f := follower{Wait: Wait{Goal: Drained, Rule: "maintenance"}}
-		if _, left, err := f.ruleLeft(node); left != want || err != nil {
+		if _, left, err := f.ruleLeft(node, time.Now()); left != want || err != nil {
 			t.Errorf("with a condition that is %s, it says %q and %v", status, left, err)
 		}
 	}

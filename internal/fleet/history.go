@@ -26,7 +26,7 @@ type Change struct {
 }
 
 // ReadHistory leaves out what came before since.
-func ReadHistory(ctx context.Context, c *cluster.Client, nodes Selection, since time.Time) (History, error) {
+func ReadHistory(ctx context.Context, c *cluster.Client, nodes Selection, since func() time.Time) (History, error) {
 	h := History{Changes: []Change{}, Problems: []Problem{}}
 	err := nodes.Each(ctx, c, func(node *corev1.Node) {
 		s, err := state.Of(node)
@@ -34,11 +34,11 @@ func ReadHistory(ctx context.Context, c *cluster.Client, nodes Selection, since 
 			h.Problems = append(h.Problems, Problem{Node: node.Name, Message: err.Error()})
 		}
 		for _, e := range s.History {
-			if !e.At.Before(since) {
-				h.Changes = append(h.Changes, Change{node.Name, e})
-			}
+			h.Changes = append(h.Changes, Change{node.Name, e})
 		}
 	})
+	first := since()
+	h.Changes = slices.DeleteFunc(h.Changes, func(c Change) bool { return c.At.Before(first) })
 	slices.SortStableFunc(h.Changes, func(a, b Change) int { return a.At.Compare(b.At) })
 	return h, err
 }

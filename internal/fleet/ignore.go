@@ -50,7 +50,7 @@ func (o Override) Add(ctx context.Context, note state.Note) error {
 	if err := o.checkRule(); err != nil {
 		return err
 	}
-	return o.edit(ctx, func(node *corev1.Node) (string, error) { return o.AddOn(node, note, time.Now()) })
+	return o.edit(ctx, func(node *corev1.Node) (string, error) { return o.AddOn(node, note, o.Client.Now()) })
 }
 
 // AddOn is Add for one Node in memory, and says what it did. It keeps the note of an entry that
@@ -136,20 +136,20 @@ func (o Override) Undo(ctx context.Context) error {
 	}
 	shared := map[string]int{}
 	for _, node := range o.Nodes {
-		if entries := o.entries(node, time.Now()); len(entries) > 0 {
-			shared[state.IgnoreNote(node, entries, time.Now()).String()]++
+		if entries := o.entries(node, o.Client.Now()); len(entries) > 0 {
+			shared[state.IgnoreNote(node, entries, o.Client.Now()).String()]++
 		}
 	}
 	if err := checkAll(o.Nodes, func(node *corev1.Node) error {
-		all := state.IgnoreNote(node, []string{state.AllRules}, time.Now())
-		if o.Rule != state.AllRules && state.IgnoresOf(node).At(time.Now()).Has(state.AllRules) && (!o.Wide || all.Scope != state.Named) {
+		all := state.IgnoreNote(node, []string{state.AllRules}, o.Client.Now())
+		if o.Rule != state.AllRules && state.IgnoresOf(node).At(o.Client.Now()).Has(state.AllRules) && (!o.Wide || all.Scope != state.Named) {
 			return fmt.Errorf("%w: node %s ignores every rule; undo that first, with --rule '*'", ErrRefused, node.Name)
 		}
 		return nil
 	}); err != nil {
 		return err
 	}
-	return o.edit(ctx, func(node *corev1.Node) (string, error) { return o.UndoOn(node, shared, time.Now()) })
+	return o.edit(ctx, func(node *corev1.Node) (string, error) { return o.UndoOn(node, shared, o.Client.Now()) })
 }
 
 // UndoOn is Undo for one Node in memory, and says what it did. shared counts the selected Nodes that have each note.

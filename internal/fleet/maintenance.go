@@ -22,7 +22,7 @@ func NewNote(ctx context.Context, c *cluster.Client, reason string) state.Note {
 	if local, localErr := user.Current(); err != nil && localErr == nil {
 		by = local.Username + " (unverified)"
 	}
-	return state.Note{By: by, At: time.Now().UTC().Truncate(time.Second), Reason: reason}
+	return state.Note{By: by, At: c.Now().UTC().Truncate(time.Second), Reason: reason}
 }
 
 // Maintenance is a request for one rule on some Nodes.
@@ -46,8 +46,8 @@ type Maintenance struct {
 
 // Start changes no Node unless all can do as asked. It returns the request of each that it has not passed over.
 func (m Maintenance) Start(ctx context.Context) (made map[string]state.Request, err error) {
-	taken := slices.DeleteFunc(slices.Clone(m.Nodes), func(node *corev1.Node) bool { return m.passesOver(node, time.Now()) != "" })
-	if err := checkAll(taken, func(node *corev1.Node) error { return m.check(node, time.Now()) }); err != nil {
+	taken := slices.DeleteFunc(slices.Clone(m.Nodes), func(node *corev1.Node) bool { return m.passesOver(node, m.Client.Now()) != "" })
+	if err := checkAll(taken, func(node *corev1.Node) error { return m.check(node, m.Client.Now()) }); err != nil {
 		return nil, err
 	}
 	unbudgeted := 0
@@ -69,12 +69,12 @@ func (m Maintenance) Start(ctx context.Context) (made map[string]state.Request, 
 	made = map[string]state.Request{}
 	return made, editAll(ctx, m.Client, m.byWave(), m.Progress, func(node *corev1.Node) (string, bool, error) {
 		delete(made, node.Name)
-		what, request, err := m.StartOn(node, time.Now())
+		what, request, err := m.StartOn(node, m.Client.Now())
 		if request == nil {
 			return what, false, err
 		}
 		made[node.Name] = *request
-		if obstacles := around.obstacles(node, m.Rule, *request); len(obstacles) > 0 {
+		if obstacles := around.obstacles(node, m.Rule, *request, m.Client.Now()); len(obstacles) > 0 {
 			what += "; it waits, since " + strings.Join(obstacles, "; ")
 		}
 		return what, true, nil

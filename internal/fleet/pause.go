@@ -9,7 +9,6 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -164,7 +163,7 @@ func (s *Switch) edit(ctx context.Context, change func(*corev1.ConfigMap) error)
 			object.Data = map[string]string{}
 		}
 		for key, note := range pause.Of(object) {
-			if note.Ended(time.Now()) {
+			if note.Ended(s.Client.Now()) {
 				delete(object.Data, key)
 			}
 		}

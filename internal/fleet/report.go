@@ -53,6 +53,8 @@ const (
 	Active  Outcome = "active"
 	Waiting Outcome = "waiting"
 	Failed  Outcome = "failed"
+	// DryRun is for a node that the rule would have taken.
+	DryRun Outcome = "dryRun"
 )
 
 // NodeReport is one rule's last outage on one node.
@@ -72,7 +74,7 @@ type NodeReport struct {
 // Period is the outages that a report covers.
 type Period struct {
 	// Since leaves out those that ended before it.
-	Since time.Time
+	Since func() time.Time
 	// WholeRollouts keeps those all the same that have ended while a node has been waiting for planned work, as it still does.
 	WholeRollouts bool
 }
@@ -85,7 +87,7 @@ func ReadReport(ctx context.Context, c *cluster.Client, nodes Selection, rule st
 		if err != nil && !errors.Is(err, state.ErrAbsent) {
 			r.Problems = append(r.Problems, Problem{Node: node.Name, Message: err.Error()})
 		}
-		survey.add(node, stored)
+		survey.add(node, stored, c.Now())
 	}); err != nil {
 		return r, err
 	}
@@ -107,7 +109,7 @@ func ReadReport(ctx context.Context, c *cluster.Client, nodes Selection, rule st
 		}
 		one := w.report(name)
 		if whole := fleet.work[name]; whole != nil && slices.ContainsFunc(w.participants, participant.isOpen) {
-			one.Finishes = fleet.estimate(period.of(whole), time.Now())
+			one.Finishes = fleet.estimate(period.of(whole), c.Now())
 		}
 		r.Rules = append(r.Rules, one)
 	}
@@ -116,9 +118,9 @@ func ReadReport(ctx context.Context, c *cluster.Client, nodes Selection, rule st
 
 func (p Period) of(w *work) *work {
 	if p.WholeRollouts {
-		return w.since(retry.Sooner(p.Since, w.began()))
+		return w.since(retry.Sooner(p.Since(), w.began()))
 	}
-	return w.since(p.Since)
+	return w.since(p.Since())
 }
 
 // report has no estimate.
@@ -154,6 +156,10 @@ func nodeReport(node *corev1.Node, stored state.State, name string, requested bo
 		r.Outcome = Active
 	case requested && !status.record.Active():
 		r.Outcome, r.Why = Waiting, notTakenUp
+	case last.DryRun && last.Ended.IsZero():
+		r.Outcome = DryRun
+	case last.DryRun:
+		r.Outcome, r.Why, r.Reason, r.over = DryRun, "it would have been out until "+stamp(last.Ended), "", true
 	case last.Ended.IsZero():
 		return NodeReport{}
 	case last.Cut != "":
@@ -165,7 +171,7 @@ func nodeReport(node *corev1.Node, stored state.State, name string, requested bo
 		r.Why += "; it is not Ready since " + stamp(at)
 	}
 	// A node that waits has yet to begin its outage, unless it has given one up.
-	if r.Outcome != Waiting || last.Ended.IsZero() {
+	if r.Outcome != Waiting || last.Ended.IsZero() && !last.DryRun {
 		r.OutSeconds, r.Reboots = int64(last.Read(now).Seconds()), last.Reboots
 	}
 	return r

@@ -2,6 +2,7 @@ package fleet
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -9,7 +10,6 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/taintd/taintd/internal/cluster"
 	"github.com/taintd/taintd/internal/state"
@@ -24,6 +24,9 @@ type Reset struct {
 	Rule string
 	// Wide is true if the Nodes were not named. Unless Force is, it then passes over those that are retired or where a pod of the user's has failed.
 	Wide, Force bool
+	// DryRun only says what it would do.
+	DryRun bool
+	Note   state.Note
 	// Progress gets what is forgotten in words, a line for each.
 	Progress Progress
 }
@@ -41,12 +44,12 @@ func (r Reset) Run(ctx context.Context) (reset int, err error) {
 	}
 	changed := map[string]bool{}
 	err = editAll(ctx, r.Client, r.Nodes, r.Progress, func(node *corev1.Node) (what string, done bool, err error) {
-		if what, done, err = r.RunOn(node, time.Now()); done {
+		if what, done, err = r.RunOn(node, r.Client.Now()); done {
 			changed[node.Name] = true
 		} else {
 			delete(changed, node.Name)
 		}
-		return what, done, err
+		return what, done && !r.DryRun, err
 	})
 	return len(changed), err
 }
@@ -57,8 +60,7 @@ func (r Reset) RunOn(node *corev1.Node, now time.Time) (what string, changed boo
 	if why := awaitedRepair(stored, r.Rule); why != "" && r.Wide && !r.Force {
 		return "passed over, since " + why + nameOrForce, false, err
 	}
-	token := now.UTC().Format(time.RFC3339Nano)
-	metav1.SetMetaDataAnnotation(&node.ObjectMeta, state.ResetAnnotation, state.WithResetToken(node.Annotations[state.ResetAnnotation], r.Rule, token))
+	err = errors.Join(err, state.AskForReset(node, r.Rule, now.UTC().Format(time.RFC3339Nano), r.Note))
 	return remembered(stored, r.Rule), true, err
 }
 

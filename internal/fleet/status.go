@@ -114,9 +114,9 @@ func ReadStatus(ctx context.Context, c *cluster.Client, nodes Selection) (Status
 	budgets := newBudgetSurvey()
 	installs, active := map[string]bool{}, map[string]bool{}
 	err := nodes.Each(ctx, c, func(node *corev1.Node) {
-		stored := s.add(node)
+		stored := s.add(node, c.Now())
 		installs[stored.Install], active[node.Name] = true, len(stored.Taints) > 0
-		budgets.add(node, stored)
+		budgets.add(node, stored, c.Now())
 	})
 	if beside.Wait(); err != nil {
 		return s, err
@@ -152,7 +152,7 @@ func (s *Status) addBudgets(ctx context.Context, c *cluster.Client, nodes Select
 		s.cannot("show the budgets", err)
 		return
 	}
-	s.Budgets, s.Rollouts = survey.use(leases), survey.rollouts(time.Now())
+	s.Budgets, s.Rollouts = survey.use(leases), survey.rollouts(c.Now())
 }
 
 func (s *Status) addPauses(ctx context.Context, c *cluster.Client) {
@@ -160,14 +160,14 @@ func (s *Status) addPauses(ctx context.Context, c *cluster.Client) {
 	if err != nil {
 		s.cannot("tell whether a rule is paused", err)
 	}
-	set := pause.Of(object).At(time.Now())
+	set := pause.Of(object).At(c.Now())
 	for _, key := range slices.Sorted(maps.Keys(set)) {
 		s.Pauses = append(s.Pauses, Pause{key, state.Note{By: set[key].By, At: set[key].At, Until: set[key].Until, Reason: set[key].Reason}})
 	}
 }
 
 // add returns the Node's state, which is empty if it has none.
-func (s *Status) add(node *corev1.Node) state.State {
+func (s *Status) add(node *corev1.Node, now time.Time) state.State {
 	stored, err := state.Of(node)
 	if err != nil && !errors.Is(err, state.ErrAbsent) {
 		s.Problems = append(s.Problems, Problem{Node: node.Name, Message: err.Error()})
@@ -179,10 +179,10 @@ func (s *Status) add(node *corev1.Node) state.State {
 	if _, err := state.RequestsOf(node); err != nil {
 		s.Problems = append(s.Problems, Problem{Node: node.Name, Message: err.Error()})
 	}
-	requests := openRequests(node, time.Now())
+	requests := openRequests(node, now)
 	for _, name := range slices.Sorted(maps.Keys(requests)) {
 		r, list := requests[name], &s.Scheduled
-		if stored.Begun(name, r, time.Now()) {
+		if stored.Begun(name, r, now) {
 			list = &s.Requests
 		}
 		r.Scope = "" // it is no part of this format

@@ -31,7 +31,7 @@ func (m Maintenance) Stop(ctx context.Context) (stopped []string, err error) {
 	passedOver := map[string]bool{}
 	err = editAll(ctx, m.Client, m.Nodes, m.Progress, func(node *corev1.Node) (string, bool, error) {
 		before := maps.Clone(node.Annotations)
-		what, passed, err := m.StopOn(node, time.Now())
+		what, passed, err := m.StopOn(node, m.Client.Now())
 		passedOver[node.Name] = passed
 		return what, !maps.Equal(before, node.Annotations), err
 	})

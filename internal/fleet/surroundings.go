@@ -47,9 +47,9 @@ func readSurroundings(ctx context.Context, c *cluster.Client, nodes []*corev1.No
 }
 
 // obstacles are what keeps a request from its goal, apart from its budget and gates.
-func (a surroundings) obstacles(node *corev1.Node, rule string, r state.Request) (all []string) {
+func (a surroundings) obstacles(node *corev1.Node, rule string, r state.Request, now time.Time) (all []string) {
 	s, _ := state.Of(node) // a request is made only where there is one
-	if note, paused := a.pauses[s.Install].At(retry.Later(r.From, time.Now())).Covers(rule, s.Names); paused {
+	if note, paused := a.pauses[s.Install].At(retry.Later(r.From, now)).Covers(rule, s.Names); paused {
 		all = append(all, "the rule is paused "+note.String())
 	}
 	since, down := downSince(node)
@@ -61,7 +61,7 @@ func (a surroundings) obstacles(node *corev1.Node, rule string, r state.Request)
 	case a.agents != nil && !a.agents[node.Name].running:
 		all = append(all, "no agent runs there")
 	}
-	if held := heldBy(node, time.Now(), outage.Hold.SetsAside); held != "" && r.Reboot != nil {
+	if held := heldBy(node, now, outage.Hold.SetsAside); held != "" && r.Reboot != nil {
 		all = append(all, held)
 	}
 	return all
@@ -76,8 +76,8 @@ func (m Maintenance) tryForAnAgent(ctx context.Context, node *corev1.Node) error
 	var before state.Requests
 	store := &cluster.Annotator{Client: m.Client}
 	node, err := cluster.EditNode(ctx, store, node, func(next *corev1.Node) (changed bool, err error) {
-		before = openRequests(next, time.Now())
-		request, err = m.put(next, time.Now())
+		before = openRequests(next, m.Client.Now())
+		request, err = m.put(next, m.Client.Now())
 		return true, err
 	})
 	if err != nil {

@@ -223,12 +223,16 @@ func things(changes []plan.Change) string {
 func resets(in plan.Input, p plan.Plan) (entries []state.Entry) {
 	before, next := state.ParseResets(in.State.Reset), state.ParseResets(p.State.Reset)
 	for _, r := range in.Config.Rules {
-		if next.Since(before, p.State.NamesOf(r.Name)) != "" {
-			entries = append(entries, state.Entry{Rule: r.Name, Step: state.StepReset, What: "reset"})
+		if token := next.Since(before, p.State.NamesOf(r.Name)); token != "" {
+			note := state.ResetNote(in.Node, token)
+			entries = append(entries, state.Entry{Rule: r.Name, Step: state.StepReset, What: "reset", Why: note.Reason, By: note.By})
 		}
 	}
 	if len(entries) == len(in.Config.Rules) && len(entries) > 1 {
-		return []state.Entry{{Step: state.StepReset, What: "reset"}}
+		for i := range entries {
+			entries[i].Rule = ""
+		}
+		return slices.Compact(entries)
 	}
 	return entries
 }

@@ -15,6 +15,10 @@ type Outage struct {
 	Blockers string `json:"blockers,omitempty"`
 	// Cut is why it ended before its work was done, or "".
 	Cut string `json:"cut,omitempty"`
+	// ToEnd is the boot that a request has asked to end, or "".
+	ToEnd string `json:"toEnd,omitempty"`
+	// DryRun is true for one that the rule has only reported. The clock then runs while the rule fires.
+	DryRun bool `json:"dryRun,omitempty"`
 }
 
 // Read is how long the clock has run.

@@ -27,7 +27,9 @@ const (
 )
 
 // PeoplesAnnotations are those that the commands write.
-var PeoplesAnnotations = []string{IgnoreAnnotation, IgnoreNotesAnnotation, ResetAnnotation, RequestAnnotation, ScheduledAnnotation, StoppedAnnotation}
+var PeoplesAnnotations = []string{
+	IgnoreAnnotation, IgnoreNotesAnnotation, ResetAnnotation, ResetNotesAnnotation, RequestAnnotation, ScheduledAnnotation, StoppedAnnotation,
+}
 
 // Version is the format that this build writes. A later build must read it.
 const Version = 1

@@ -3,12 +3,15 @@ package api
 import (
 	"encoding/json"
 	"fmt"
+	"net/http"
+	"regexp"
 	"slices"
 	"strings"
 	"syscall"
 	"testing"
 
 	"github.com/taintd/taintd/test/lab"
+	"github.com/taintd/taintd/test/tools"
 )
 
 func TestIgnoreKeepsOtherOverrides(t *testing.T) {
@@ -108,4 +111,63 @@ func TestABudgetShowsItsPresentLimitAndWhoWaits(t *testing.T) {
 		h.restart(rules("0"))
 	}
 	want(0)
+}
+
+func TestAResetHasAReasonADryRunAndAWho(t *testing.T) {
+	h := parallelHost(t)
+	h.put("/proc/sys/kernel/random/boot_id", "first")
+	h.kernelLog(xid(1))
+	h.start("\n- {name: fault, kernelLog: {}, taint: " + fault + "}")
+	h.wantTaints(fault)
+	_, operator := h.person("taintd-operator")
+	h.taintd(0, "reset NODE --dry-run "+operator, "rule fault forgets fault", "nothing was changed")
+	if token := h.annotation("reset"); token != "" {
+		t.Errorf("the dry run has written %s", token)
+	}
+	h.taintd(0, "reset NODE --reason new-riser "+operator)
+	h.wantTaints()
+	if history := words(h.taintd(0, "history NODE")); !regexp.MustCompile(`fault system:serviceaccount:\S+ reset new-riser`).MatchString(history) {
+		t.Errorf("the history is %s", history)
+	}
+}
+
+// It changes the installed rules, so it runs alone.
+func TestExplainShowsTheInstalledMaintenanceRule(t *testing.T) {
+	h := soleHost(t)
+	useManifests(h.Cluster, tools.Path)
+	h.start(drainedMaintenance)
+	h.wantCondition("maintenance", "False/FileMissing")
+	rules, err := json.Marshal(h.Read(h.configFile(drainedMaintenance)))
+	h.Must(err)
+	h.Call(http.MethodPatch, "/api/v1/namespaces/taintd/configmaps/taintd", fmt.Sprintf(`{"data": {"config.yaml": %s}}`, rules), nil)
+	h.addPod("bare", "", "")
+	h.taintd(0, "explain NODE", "With rule maintenance: 0 evicted now, 1 blocked")
+	h.taintd(0, "explain NODE --taint "+maintenance, "1 evicted now")
+}
+
+func TestDoctorSaysWhatNewRulesDoToTheNodesThatAreOut(t *testing.T) {
+	t.Parallel()
+	const rules = "\n- {name: worn, file: {path: /worn}, taint: taintd.io/worn:NoSchedule}\n- {name: shelved, manual: {}, taint: taintd.io/shelved:NoSchedule}"
+	worn, shelved := soleHost(t), soleHost(t)
+	worn.put("/worn", "")
+	worn.start(rules)
+	shelved.start(rules)
+	shelved.wantCondition("worn", "False/FileMissing")
+	shelved.taintd(0, "maintenance start NODE --rule shelved --reason parts")
+	worn.wantTaints(ownTaint("worn"))
+	shelved.wantTaints(ownTaint("shelved"))
+	givenBack, stranded := "give back 1 node, now out under rule worn: "+worn.name, "as RuleChanged under rule shelved, since "
+	for edited, want := range map[string][]string{
+		rules: nil,
+		strings.ReplaceAll(rules, "name: ", "name: new-"): nil,
+		maintenanceRule:          {givenBack, stranded + "the rule has been removed: " + shelved.name},
+		rules + "\ndryRun: true": {givenBack, stranded + "the rule has been put in a dry run"},
+		strings.Replace(rules, "/worn}", "/worn}, nodeSelector: none", 1): {givenBack},
+	} {
+		_, output := worn.Try(worn.Taintd("doctor", "--config", worn.configFile(edited)))
+		wantText(t, output, want...)
+		if found := regexp.MustCompile(`outages: .*rule (new-)?(worn|shelved)`).FindAllString(output, -1); len(found) != len(want) {
+			t.Errorf("for %s\nit finds %q", edited, found)
+		}
+	}
 }

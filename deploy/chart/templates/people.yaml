@@ -37,7 +37,7 @@ spec:
   variables:
     - name: keys
       expression: >-
-        ['taintd.io/ignore', 'taintd.io/ignore-notes', 'taintd.io/reset', 'taintd.io/request', 'taintd.io/scheduled', 'taintd.io/stopped']
+        ['taintd.io/ignore', 'taintd.io/ignore-notes', 'taintd.io/reset', 'taintd.io/reset-notes', 'taintd.io/request', 'taintd.io/scheduled', 'taintd.io/stopped']
   validations:
     - expression: >-
         object.spec == oldObject.spec && object.metadata.?labels == oldObject.metadata.?labels &&
