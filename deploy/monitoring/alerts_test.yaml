@@ -24,6 +24,7 @@ tests:
           - exp_labels: {node: a, rule: disk, severity: warning, namespace: taintd}
             exp_annotations:
               summary: 'Rule disk is firing on a'
+              command: taintd status a
               runbook_url: https://github.com/taintd/taintd/blob/main/docs/runbook.md#taintdfault
   - name: a fault rule alerts whatever its name
     interval: 1m
@@ -40,6 +41,7 @@ tests:
           - exp_labels: {node: a, rule: maintenance, severity: warning, namespace: taintd}
             exp_annotations:
               summary: 'Rule maintenance is firing on a'
+              command: taintd status a
               runbook_url: https://github.com/taintd/taintd/blob/main/docs/runbook.md#taintdfault
   - name: a held fault alerts; a queue for planned work does not
     interval: 1m
@@ -58,6 +60,7 @@ tests:
           - exp_labels: {node: a, rule: gpu, severity: critical, namespace: taintd}
             exp_annotations:
               summary: 'Rule gpu fires on a, where its taint has to wait and pods still arrive'
+              command: taintd status a
               runbook_url: https://github.com/taintd/taintd/blob/main/docs/runbook.md#taintdnodeheld
   - name: only a probe that stays unknown alerts
     interval: 1m
@@ -74,6 +77,7 @@ tests:
           - exp_labels: {node: a, rule: gpu, severity: warning, namespace: taintd}
             exp_annotations:
               summary: 'The probe of rule gpu cannot tell on a'
+              command: taintd status a
               runbook_url: https://github.com/taintd/taintd/blob/main/docs/runbook.md#taintdprobeunknown
   - name: five nodes with one cause raise one alert, and leave others their own
     interval: 1m
@@ -97,10 +101,12 @@ tests:
           - exp_labels: {rule: bus, severity: warning, namespace: taintd}
             exp_annotations:
               summary: 'The probe of rule bus cannot tell on 5 nodes'
+              command: taintd status
               runbook_url: https://github.com/taintd/taintd/blob/main/docs/runbook.md#taintdprobeunknown
           - exp_labels: {node: a, rule: gpu, severity: warning, namespace: taintd}
             exp_annotations:
               summary: 'The probe of rule gpu cannot tell on a'
+              command: taintd status a
               runbook_url: https://github.com/taintd/taintd/blob/main/docs/runbook.md#taintdprobeunknown
   - name: so does a small fleet that shares it
     interval: 1m
@@ -117,6 +123,7 @@ tests:
           - exp_labels: {severity: warning, namespace: taintd}
             exp_annotations:
               summary: 'The taintd agent is not ready on 2 nodes'
+              command: taintd status
               runbook_url: https://github.com/taintd/taintd/blob/main/docs/runbook.md#taintdagentnotready
   - name: an agent that stays unready alerts; one that starts does not
     interval: 1m
@@ -132,6 +139,7 @@ tests:
           - exp_labels: {node: a, severity: warning, namespace: taintd}
             exp_annotations:
               summary: 'The taintd agent is not ready on a'
+              command: taintd status a
               runbook_url: https://github.com/taintd/taintd/blob/main/docs/runbook.md#taintdagentnotready
   - name: a taint that is missing or stuck alerts
     interval: 1m
@@ -153,10 +161,12 @@ tests:
           - exp_labels: {node: a, key: k, effect: NoExecute, severity: critical, namespace: taintd}
             exp_annotations:
               summary: 'Taint k:NoExecute on a is not as the agent wants it'
+              command: taintd status a
               runbook_url: https://github.com/taintd/taintd/blob/main/docs/runbook.md#taintdtaintnotapplied
           - exp_labels: {node: b, key: k, effect: NoExecute, severity: critical, namespace: taintd}
             exp_annotations:
               summary: 'Taint k:NoExecute on b is not as the agent wants it'
+              command: taintd status b
               runbook_url: https://github.com/taintd/taintd/blob/main/docs/runbook.md#taintdtaintnotapplied
   - name: only a drain that is stuck alerts, not one that ends, is paused or waits by its policy
     interval: 1m
@@ -179,6 +189,7 @@ tests:
           - exp_labels: {node: a, rule: maintenance, severity: warning, namespace: taintd}
             exp_annotations:
               summary: 'The drain of rule maintenance has not ended after 30 minutes on a'
+              command: taintd wait a --rule maintenance --for drained --timeout 5s
               runbook_url: https://github.com/taintd/taintd/blob/main/docs/runbook.md#taintddrainstuck
   - name: work and a pause alert after a day; a lasting state does not
     interval: 4m
@@ -201,6 +212,7 @@ tests:
           - exp_labels: {node: a, rule: repair, severity: warning, namespace: taintd}
             exp_annotations:
               summary: 'Rule repair has kept a out of service for a day'
+              command: taintd report a --rule repair
               runbook_url: https://github.com/taintd/taintd/blob/main/docs/runbook.md#taintdmaintenanceforgotten
       - eval_time: 24h5m
         alertname: TaintdPauseForgotten
@@ -208,6 +220,7 @@ tests:
           - exp_labels: {severity: warning, namespace: taintd}
             exp_annotations:
               summary: 'taintd has been paused for a day'
+              command: taintd status
               runbook_url: https://github.com/taintd/taintd/blob/main/docs/runbook.md#taintdpauseforgotten
   - name: a reboot that did not help raises that alert alone
     interval: 1m
@@ -226,6 +239,7 @@ tests:
           - exp_labels: {node: a, rule: xid, severity: warning, namespace: taintd}
             exp_annotations:
               summary: 'Rule xid still fires on a after its reboots'
+              command: taintd report a --rule xid
               runbook_url: https://github.com/taintd/taintd/blob/main/docs/runbook.md#taintdrebootdidnothelp
   - name: a task and a long wait have alerts of their own
     interval: 1m
@@ -250,6 +264,7 @@ tests:
           - exp_labels: {node: a, rule: upgrade, severity: warning, namespace: taintd}
             exp_annotations:
               summary: 'The task of rule upgrade has failed on a'
+              command: taintd report a --rule upgrade
               runbook_url: https://github.com/taintd/taintd/blob/main/docs/runbook.md#taintdtaskfailed
       - eval_time: 31m
         alertname: TaintdTaskStuck
@@ -257,6 +272,7 @@ tests:
           - exp_labels: {node: b, rule: upgrade, severity: warning, namespace: taintd}
             exp_annotations:
               summary: 'No pod for the task of rule upgrade has come after 30 minutes to b'
+              command: taintd status b
               runbook_url: https://github.com/taintd/taintd/blob/main/docs/runbook.md#taintdtaskstuck
       - eval_time: 17m
         alertname: TaintdTurnOverdue
@@ -264,6 +280,7 @@ tests:
           - exp_labels: {node: c, rule: patch, severity: warning, namespace: taintd}
             exp_annotations:
               summary: 'Rule patch has waited two weeks for its turn on c'
+              command: taintd report c --rule patch
               runbook_url: https://github.com/taintd/taintd/blob/main/docs/runbook.md#taintdturnoverdue
   - name: each end of the repair loop raises its own alert alone
     interval: 1m
@@ -291,6 +308,7 @@ tests:
           - exp_labels: {node: a, rule: xid, severity: warning, namespace: taintd}
             exp_annotations:
               summary: 'The burn-in of rule xid has failed on a'
+              command: taintd report a --rule xid
               runbook_url: https://github.com/taintd/taintd/blob/main/docs/runbook.md#taintdverifyfailed
       - eval_time: 31m
         alertname: TaintdVerifyStuck
@@ -298,6 +316,7 @@ tests:
           - exp_labels: {node: b, rule: xid, severity: warning, namespace: taintd}
             exp_annotations:
               summary: 'No burn-in pod of rule xid has come after 30 minutes to b'
+              command: taintd status b
               runbook_url: https://github.com/taintd/taintd/blob/main/docs/runbook.md#taintdverifystuck
       - eval_time: 6m
         alertname: TaintdNodeRetired
@@ -305,6 +324,7 @@ tests:
           - exp_labels: {node: c, rule: lemon, severity: warning, namespace: taintd}
             exp_annotations:
               summary: 'Rule lemon has retired c'
+              command: taintd history c
               runbook_url: https://github.com/taintd/taintd/blob/main/docs/runbook.md#taintdnoderetired
   - name: a node that does not come back alerts, also if no scrape saw it go
     interval: 1m
@@ -335,11 +355,39 @@ tests:
           - exp_labels: {node: a, severity: warning, namespace: taintd}
             exp_annotations:
               summary: 'A reboot has not ended after 30 minutes on a'
+              command: taintd status a
               runbook_url: https://github.com/taintd/taintd/blob/main/docs/runbook.md#taintdrebootstuck
           - exp_labels: {node: b, severity: warning, namespace: taintd}
             exp_annotations:
               summary: 'A reboot has not ended after 30 minutes on b'
+              command: taintd status b
               runbook_url: https://github.com/taintd/taintd/blob/main/docs/runbook.md#taintdrebootstuck
+  - name: a node that stays down goes on alerting, with no kube-state-metrics
+    interval: 4m
+    input_series:
+      - {series: 'up{job="taintd", node="a"}', values: 1 1 stale}
+      - {series: 'taintd_rebooting{node="a"}', values: 0 1 stale}
+      - {series: 'up{job="taintd", node="b"}', values: 1+0x110}
+    alert_rule_test:
+      - eval_time: 7h
+        alertname: TaintdRebootStuck
+        exp_alerts: &stuck
+          - exp_labels: {node: a, severity: warning, namespace: taintd}
+            exp_annotations:
+              summary: 'A reboot has not ended after 30 minutes on a'
+              command: taintd status a
+              runbook_url: https://github.com/taintd/taintd/blob/main/docs/runbook.md#taintdrebootstuck
+  - name: with it, until its Node is deleted
+    interval: 4m
+    input_series:
+      - {series: 'up{job="taintd", node="a"}', values: 1 1 stale}
+      - {series: 'taintd_rebooting{node="a"}', values: 0 1 stale}
+      - {series: 'kube_node_info{node="a"}', values: 1+0x105 stale}
+      - {series: 'up{job="taintd", node="b"}', values: 1+0x110}
+      - {series: 'kube_node_info{node="b"}', values: 1+0x110}
+    alert_rule_test:
+      - {eval_time: 7h, alertname: TaintdRebootStuck, exp_alerts: *stuck}
+      - {eval_time: 7h10m, alertname: TaintdRebootStuck}
   - name: an agent that is down alerts; a node in maintenance or one that is not selected does not
     interval: 1m
     input_series:
@@ -359,6 +407,7 @@ tests:
           - exp_labels: {node: b, severity: warning, namespace: taintd}
             exp_annotations:
               summary: 'No taintd agent answers on b'
+              command: taintd status b
               runbook_url: https://github.com/taintd/taintd/blob/main/docs/runbook.md#taintdagentmissing
   - name: a selected node with no pod
     interval: 1m
@@ -373,6 +422,7 @@ tests:
           - exp_labels: {daemonset: taintd, severity: warning, namespace: taintd}
             exp_annotations:
               summary: 'No taintd agent answers on nodes that lack its pod'
+              command: taintd status
               runbook_url: https://github.com/taintd/taintd/blob/main/docs/runbook.md#taintdagentmissing
   - name: no agent at all
     interval: 1m
@@ -385,6 +435,7 @@ tests:
           - exp_labels: {job: taintd, severity: warning, namespace: taintd}
             exp_annotations:
               summary: 'No taintd agent answers on any node'
+              command: taintd status
               runbook_url: https://github.com/taintd/taintd/blob/main/docs/runbook.md#taintdagentmissing
   - name: a rollout that stands still alerts; one that moves, or waits for its window, does not
     interval: 1m
@@ -410,6 +461,7 @@ tests:
           - exp_labels: {budget: stuck, severity: warning, namespace: taintd}
             exp_annotations:
               summary: 'Nothing has moved for an hour in budget stuck; nodes waiting: 1'
+              command: taintd status
               runbook_url: https://github.com/taintd/taintd/blob/main/docs/runbook.md#taintdrolloutstalled
   - name: a clean patch night raises no warning, though each node is down for 17 minutes
     interval: 1m

@@ -75,6 +75,8 @@ type host struct {
 	env     []string
 	agent   *lab.Process
 	address string
+	// listening is address, for other goroutines.
+	listening atomic.Pointer[string]
 	// witnessed is for catchUp.
 	witnessed bool
 }
@@ -128,6 +130,7 @@ func (h *host) launch(rules string, args ...string) {
 	cmd.Env = append(cmd.Env, h.env...)
 	h.agent = h.Spawn(cmd)
 	h.address = h.waitLog(`listen=(\S+)`)[1]
+	h.listening.Store(new(h.address))
 }
 
 // start is launch, and waits until the agent is ready.

@@ -1,6 +1,7 @@
 # The first group finds each node's troubles, and keeps those that last. Where five
 # nodes or all share one, it becomes a single series without a node. The alerts follow.
 # Each has the install's namespace, since an AlertmanagerConfig routes no alert without its own.
+# Its command is the first of its entry in the runbook.
 groups:
   - name: taintd
     # Each rule builds on those above it. Some read their own last result.
@@ -22,10 +23,14 @@ groups:
         expr: >-
           max by (node) (taintd:working) * time()
           or (taintd:away:seen > time() - 23 * 3600 unless on (node) up{job="taintd"} == 1)
+      # A reboot that does not end counts for as long as kube-state-metrics has the Node. Without that,
+      # it counts for as long as the agent is a target, and at least for a week.
       - record: taintd:rebooting:seen
         expr: >-
           max by (node) (taintd_rebooting == 1) * time()
-          or (taintd:rebooting:seen > time() - 6 * 3600 unless on (node) up{job="taintd"} == 1)
+          or ((taintd:rebooting:seen and on (node) kube_node_info
+            or (taintd:rebooting:seen and on (node) up{job="taintd"} or taintd:rebooting:seen > time() - 7 * 86400) unless on () kube_node_info)
+            unless on (node) up{job="taintd"} == 1)
           or (max by (node) (taintd:will_reboot) * time() unless on (node) up{job="taintd"} == 1)
       # A reboot may begin and take the agent down between two scrapes.
       - record: taintd:will_reboot
@@ -126,6 +131,7 @@ groups:
         labels: {severity: warning, namespace: taintd}
         annotations:
           summary: 'Rule {{ $labels.rule }} is firing on {{ or $labels.node (printf "%.0f nodes" $value) }}'
+          command: '{{ if $labels.node }}taintd status {{ $labels.node }}{{ else }}taintd status{{ end }}'
           runbook_url: https://github.com/taintd/taintd/blob/main/docs/runbook.md#taintdfault
       - alert: TaintdNodeHeld
         expr: >-
@@ -134,6 +140,7 @@ groups:
         labels: {severity: critical, namespace: taintd}
         annotations:
           summary: 'Rule {{ $labels.rule }} fires on {{ or $labels.node (printf "%.0f nodes" $value) }}, where its taint has to wait and pods still arrive'
+          command: '{{ if $labels.node }}taintd status {{ $labels.node }}{{ else }}taintd status{{ end }}'
           runbook_url: https://github.com/taintd/taintd/blob/main/docs/runbook.md#taintdnodeheld
       - alert: TaintdProbeUnknown
         expr: >-
@@ -142,6 +149,7 @@ groups:
         labels: {severity: warning, namespace: taintd}
         annotations:
           summary: 'The probe of rule {{ $labels.rule }} cannot tell on {{ or $labels.node (printf "%.0f nodes" $value) }}'
+          command: '{{ if $labels.node }}taintd status {{ $labels.node }}{{ else }}taintd status{{ end }}'
           runbook_url: https://github.com/taintd/taintd/blob/main/docs/runbook.md#taintdprobeunknown
       - alert: TaintdTaintNotApplied
         expr: >-
@@ -150,6 +158,7 @@ groups:
         labels: {severity: critical, namespace: taintd}
         annotations:
           summary: 'Taint {{ $labels.key }}:{{ $labels.effect }} on {{ or $labels.node (printf "%.0f nodes" $value) }} is not as the agent wants it'
+          command: '{{ if $labels.node }}taintd status {{ $labels.node }}{{ else }}taintd status{{ end }}'
           runbook_url: https://github.com/taintd/taintd/blob/main/docs/runbook.md#taintdtaintnotapplied
       - alert: TaintdDrainStuck
         expr: >-
@@ -158,6 +167,7 @@ groups:
         labels: {severity: warning, namespace: taintd}
         annotations:
           summary: 'The drain of rule {{ $labels.rule }} has not ended after 30 minutes on {{ or $labels.node (printf "%.0f nodes" $value) }}'
+          command: '{{ if $labels.node }}taintd wait {{ $labels.node }} --rule {{ $labels.rule }} --for drained --timeout 5s{{ else }}taintd status{{ end }}'
           runbook_url: https://github.com/taintd/taintd/blob/main/docs/runbook.md#taintddrainstuck
       - alert: TaintdMaintenanceForgotten
         expr: >-
@@ -166,6 +176,7 @@ groups:
         labels: {severity: warning, namespace: taintd}
         annotations:
           summary: 'Rule {{ $labels.rule }} has kept {{ or $labels.node (printf "%.0f nodes" $value) }} out of service for a day'
+          command: '{{ if $labels.node }}taintd report {{ $labels.node }} --rule {{ $labels.rule }}{{ else }}taintd status{{ end }}'
           runbook_url: https://github.com/taintd/taintd/blob/main/docs/runbook.md#taintdmaintenanceforgotten
       - alert: TaintdRebootDidNotHelp
         expr: >-
@@ -174,6 +185,7 @@ groups:
         labels: {severity: warning, namespace: taintd}
         annotations:
           summary: 'Rule {{ $labels.rule }} still fires on {{ or $labels.node (printf "%.0f nodes" $value) }} after its reboots'
+          command: '{{ if $labels.node }}taintd report {{ $labels.node }} --rule {{ $labels.rule }}{{ else }}taintd status{{ end }}'
           runbook_url: https://github.com/taintd/taintd/blob/main/docs/runbook.md#taintdrebootdidnothelp
       - alert: TaintdVerifyFailed
         expr: >-
@@ -182,6 +194,7 @@ groups:
         labels: {severity: warning, namespace: taintd}
         annotations:
           summary: 'The burn-in of rule {{ $labels.rule }} has failed on {{ or $labels.node (printf "%.0f nodes" $value) }}'
+          command: '{{ if $labels.node }}taintd report {{ $labels.node }} --rule {{ $labels.rule }}{{ else }}taintd status{{ end }}'
           runbook_url: https://github.com/taintd/taintd/blob/main/docs/runbook.md#taintdverifyfailed
       - alert: TaintdVerifyStuck
         expr: >-
@@ -190,6 +203,7 @@ groups:
         labels: {severity: warning, namespace: taintd}
         annotations:
           summary: 'No burn-in pod of rule {{ $labels.rule }} has come after 30 minutes to {{ or $labels.node (printf "%.0f nodes" $value) }}'
+          command: '{{ if $labels.node }}taintd status {{ $labels.node }}{{ else }}taintd status{{ end }}'
           runbook_url: https://github.com/taintd/taintd/blob/main/docs/runbook.md#taintdverifystuck
       - alert: TaintdTaskFailed
         expr: >-
@@ -198,6 +212,7 @@ groups:
         labels: {severity: warning, namespace: taintd}
         annotations:
           summary: 'The task of rule {{ $labels.rule }} has failed on {{ or $labels.node (printf "%.0f nodes" $value) }}'
+          command: '{{ if $labels.node }}taintd report {{ $labels.node }} --rule {{ $labels.rule }}{{ else }}taintd status{{ end }}'
           runbook_url: https://github.com/taintd/taintd/blob/main/docs/runbook.md#taintdtaskfailed
       - alert: TaintdTaskStuck
         expr: >-
@@ -206,6 +221,7 @@ groups:
         labels: {severity: warning, namespace: taintd}
         annotations:
           summary: 'No pod for the task of rule {{ $labels.rule }} has come after 30 minutes to {{ or $labels.node (printf "%.0f nodes" $value) }}'
+          command: '{{ if $labels.node }}taintd status {{ $labels.node }}{{ else }}taintd status{{ end }}'
           runbook_url: https://github.com/taintd/taintd/blob/main/docs/runbook.md#taintdtaskstuck
       - alert: TaintdTurnOverdue
         expr: >-
@@ -214,6 +230,7 @@ groups:
         labels: {severity: warning, namespace: taintd}
         annotations:
           summary: 'Rule {{ $labels.rule }} has waited two weeks for its turn on {{ or $labels.node (printf "%.0f nodes" $value) }}'
+          command: '{{ if $labels.node }}taintd report {{ $labels.node }} --rule {{ $labels.rule }}{{ else }}taintd status{{ end }}'
           runbook_url: https://github.com/taintd/taintd/blob/main/docs/runbook.md#taintdturnoverdue
       - alert: TaintdNodeRetired
         expr: >-
@@ -222,6 +239,7 @@ groups:
         labels: {severity: warning, namespace: taintd}
         annotations:
           summary: 'Rule {{ $labels.rule }} has retired {{ or $labels.node (printf "%.0f nodes" $value) }}'
+          command: '{{ if $labels.node }}taintd history {{ $labels.node }}{{ else }}taintd status{{ end }}'
           runbook_url: https://github.com/taintd/taintd/blob/main/docs/runbook.md#taintdnoderetired
       - alert: TaintdRebootStuck
         expr: >-
@@ -230,6 +248,7 @@ groups:
         labels: {severity: warning, namespace: taintd}
         annotations:
           summary: 'A reboot has not ended after 30 minutes on {{ or $labels.node (printf "%.0f nodes" $value) }}'
+          command: '{{ if $labels.node }}taintd status {{ $labels.node }}{{ else }}taintd status{{ end }}'
           runbook_url: https://github.com/taintd/taintd/blob/main/docs/runbook.md#taintdrebootstuck
       - alert: TaintdAgentNotReady
         expr: >-
@@ -238,6 +257,7 @@ groups:
         labels: {severity: warning, namespace: taintd}
         annotations:
           summary: 'The taintd agent is not ready on {{ or $labels.node (printf "%.0f nodes" $value) }}'
+          command: '{{ if $labels.node }}taintd status {{ $labels.node }}{{ else }}taintd status{{ end }}'
           runbook_url: https://github.com/taintd/taintd/blob/main/docs/runbook.md#taintdagentnotready
       - alert: TaintdAgentMissing
         expr: >-
@@ -248,6 +268,7 @@ groups:
           summary: >-
             No taintd agent answers on {{ if $labels.job }}any node{{ else if $labels.daemonset }}nodes that lack its pod
             {{- else }}{{ or $labels.node (printf "%.0f nodes" $value) }}{{ end }}
+          command: '{{ if $labels.node }}taintd status {{ $labels.node }}{{ else }}taintd status{{ end }}'
           runbook_url: https://github.com/taintd/taintd/blob/main/docs/runbook.md#taintdagentmissing
       - alert: TaintdPauseForgotten
         expr: >-
@@ -256,6 +277,7 @@ groups:
         labels: {severity: warning, namespace: taintd}
         annotations:
           summary: 'taintd has been paused for a day'
+          command: 'taintd status'
           runbook_url: https://github.com/taintd/taintd/blob/main/docs/runbook.md#taintdpauseforgotten
       - alert: TaintdRolloutStalled
         expr: >-
@@ -266,4 +288,5 @@ groups:
         labels: {severity: warning, namespace: taintd}
         annotations:
           summary: 'Nothing has moved for an hour in budget {{ $labels.budget }}; nodes waiting: {{ $value }}'
+          command: 'taintd status'
           runbook_url: https://github.com/taintd/taintd/blob/main/docs/runbook.md#taintdrolloutstalled
