@@ -86,6 +86,7 @@ func (n *night) rollOut(name string) (load, *lab.History[corev1.Node]) {
 	end := time.Now()
 	show(name+": the rollout", fmt.Sprintf("%.0f s", end.Sub(began).Seconds()))
 	show(name+": a second, until 480 are done", fmt.Sprintf("%.0f requests, %.0f kB", found.requests, found.bytes/1000))
+	show(name+": the time left after a fifth: estimated, true", fmt.Sprintf("%.0f s, %.0f s", estimate.Sub(asked).Seconds(), end.Sub(asked).Seconds()))
 	atMost(name+": the estimate's error after a fifth, of the time left", 100*math.Abs(estimate.Sub(end).Seconds())/end.Sub(asked).Seconds(), 25, "%")
 	atMost(name+": machines that did not reboot exactly once", float64(n.notRebootedOnce()), 0, "")
 	return found, nodes
@@ -95,7 +96,7 @@ func (n *night) estimate() time.Time {
 	client, err := cluster.New(cluster.Options{Kubeconfig: n.Kubeconfig})
 	n.Must(err)
 	defer client.Close()
-	report, err := commands.ReadReport(context.Background(), client, commands.Selection{}, "patch", commands.Period{})
+	report, err := commands.ReadReport(context.Background(), client, commands.Selection{}, "patch", commands.Period{Since: func() time.Time { return time.Time{} }})
 	n.Must(err)
 	return report.Rules[0].Finishes
 }
