@@ -42,13 +42,12 @@ func answerDNS(c lab.Cluster, listen string, address net.IP) {
 
 func TestACommandOutlastsASilentNameServer(t *testing.T) {
 	h := parallelHost(t)
-	server, port, err := net.SplitHostPort(strings.TrimPrefix(lab.Server, "https://"))
-	h.Must(err)
+	server := strings.TrimPrefix(lab.Server, "https://")
 	answerDNS(h.Cluster, "127.0.53.1", nil)
 	answerDNS(h.Cluster, "127.0.53.2", net.ParseIP(server))
 	resolvers := h.Write(h.TempDir()+"/resolv.conf", "nameserver 127.0.53.1\nnameserver 127.0.53.2\n")
 	named := h.Write(h.TempDir()+"/kubeconfig", strings.Replace(h.Read(h.Kubeconfig), `"`+lab.Server+`"`,
-		fmt.Sprintf(`"https://api.lab.test:%s", "tls-server-name": %q`, port, server), 1))
+		fmt.Sprintf(`"https://api.lab.test", "tls-server-name": %q`, server), 1))
 	wantText(t, h.Read(named), "api.lab.test")
 	h.Run(h.Command("unshare", "--mount", "sh", "-ec", `mount --bind $0 /etc/resolv.conf; exec "$@"`, resolvers, lab.Binary(), "history", h.name, "--kubeconfig", named))
 }

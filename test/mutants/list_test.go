@@ -24,7 +24,7 @@ var mutants = byTrial{
 			"internal/plan/receipts.go", ", p.mark(d, takes))", ")", exceeded,
 		},
 		"a waiter Lease that stays": {
-			"internal/slot/sync.go", "return slices.Contains(r.Waits, s.Pool)", "return true", "healthy fleet made 0 calls|did not get its turn|not drained|never ran out",
+			"internal/slot/waiters.go", "return slices.Contains(r.Waits, l.Pool) ||", "return true ||", "healthy fleet made 0 calls|did not get its turn|not drained|never ran out",
 		},
 		"a reset forgives any boot": {
 			"internal/plan/rulestates.go", "case s.Boot == boot:", "case true:", "a reset from an earlier boot",
@@ -54,7 +54,7 @@ var mutants = byTrial{
 	},
 	"AWaiter": {
 		"no regard for a waiter": {
-			"internal/slot/claim.go", "room == 1 && rivals", "room == 0 && rivals", "the waiter did not get its turn",
+			"internal/slot/claim.go", "room == 1 && isNewcomer", "room == 0 && isNewcomer", "the waiter did not get its turn",
 		},
 	},
 	"ARestore": {

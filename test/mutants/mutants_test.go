@@ -31,13 +31,13 @@ func chosen[M mutant | lawMutant](named map[string]M) []string {
 func TestEveryMutantHasItsLine(t *testing.T) {
 	for _, set := range []byTrial{mutants, nightMutants, repairMutants, {"": planMutants}} {
 		for _, named := range set {
-			for _, m := range named {
-				m.source(t)
+			for name, m := range named {
+				t.Run(name, func(t *testing.T) { m.source(t) })
 			}
 		}
 	}
-	for _, m := range lawMutants {
-		m.source(t)
+	for name, m := range lawMutants {
+		t.Run(name, func(t *testing.T) { m.source(t) })
 	}
 }
 

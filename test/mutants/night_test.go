@@ -30,10 +30,10 @@ var nightMutants = byTrial{
 	},
 	"AWindowThatCloses": {
 		"a start needs no window": {
-			"internal/plan/permit.go", "window := p.window(b)", "window := allowed", "started outside the window",
+			"internal/plan/permit.go", "window := p.windowFor(r)", "window := allowed", "started outside the window",
 		},
 		"a reboot needs no window": {
-			"internal/plan/drained.go", "p.couldReboot(), p.window(d.Budget), ", "p.couldReboot(), ", "reboots outside the window",
+			"internal/plan/drained.go", "p.couldReboot(), p.windowFor(d.ruleView), ", "p.couldReboot(), ", "reboots outside the window",
 		},
 		"a closed window keeps the node": {
 			"internal/plan/waiting.go", "case p.missedWindow(r):", "case false:", "has not given its node back",
@@ -50,12 +50,12 @@ var nightMutants = byTrial{
 			"internal/plan/slots.go", "tier.Overall && !n.inUse && !p.passed(b)", "tier.Overall && !n.inUse && len(p.usable(b)) == 0", "a slot of the total at a closed gate",
 		},
 		"a census does not wait for its gates": {
-			"internal/slot/gates.go", "if answered || !c.AsksGates {", "if answered || true {", "at a closed gate",
+			"internal/slot/gates.go", "answered || c.question() == (question{}) {", "answered || true {", "at a closed gate",
 		},
 	},
 	"ARestoreInMidDrain": {
 		"a gate that cannot tell is open": {
-			"internal/probe/gates.go", "case health.Unknown:", `case "never":`, "started at a closed gate",
+			"internal/probe/gates.go", "case health.OK:", "case health.OK, health.Unknown:", "started at a closed gate",
 		},
 	},
 	"LostLeases": {

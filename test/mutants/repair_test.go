@@ -6,10 +6,10 @@ var repairMutants = byTrial{
 			"internal/outage/stage.go", "case f.OwesVerify:", "case false:", "given back untested",
 		},
 		"an earlier pod counts": {
-			"internal/plan/verifyround.go", "pod.Leaving || !round.Counts(pod.UID)", "pod.Leaving", "given back untested",
+			"internal/plan/round.go", "pod.Leaving || !s.Counts(pod.UID)", "pod.Leaving", "given back untested",
 		},
 		"a pod that never came runs out of time": {
-			"internal/plan/verifyround.go", "if len(counted) > 0 {", "if true {", "it does not wait for its pod",
+			"internal/plan/round.go", "if len(counted) > 0 {", "if true {", "it does not wait for its pod",
 		},
 	},
 	"AFailedBurnIn": {
@@ -17,7 +17,7 @@ var repairMutants = byTrial{
 			"internal/plan/verifying.go", "Since: v.record.Since, Failed: why}", "Since: v.record.Since}", "did not retire it|does not wait for a person|given back",
 		},
 		"a pod has all the time": {
-			"internal/plan/verifyround.go", "if !seen.At.Before(end) {", "if false {", "does not wait for a person",
+			"internal/plan/round.go", "!seen.At.Before(s.wake) {", "false {", "does not wait for a person",
 		},
 		"a failure retires nothing": {
 			"internal/plan/verifying.go", "d.failure = &Failure{outage.VerifyFailed, why}", "", "a failed burn-in did not retire it",
@@ -31,7 +31,7 @@ var repairMutants = byTrial{
 			"internal/plan/retire.go", "!slices.ContainsFunc(named, begins) || slices.ContainsFunc(named, hadNode)", "!slices.ContainsFunc(named, begins) && !slices.ContainsFunc(named, hadNode)", "out before its third fault",
 		},
 		"a retired node keeps its rule's taint": {
-			"internal/outage/stage.go", "case f.Retired:", "case false:", "though it is retired",
+			"internal/outage/stage.go", "case f.Retired && f.Host != AtWork:", "case false:", "though it is retired",
 		},
 		"a retired node settles": {
 			"internal/plan/settling.go", `s.Rule == "" || anyOf(b, rules, hasYielded)`, `s.Rule == ""`, "free its slots",
