@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"net/url"
 	"regexp"
 	"slices"
 	"strings"
@@ -75,6 +76,10 @@ func (d *drill) install(rules string) {
 		m.catchUp()
 	}
 	d.startPrometheus()
+	d.Eventually("all agents have been scraped, and none is missed", func() string {
+		_, answer := lab.Fetch("http://" + d.prometheus + "/api/v1/query?query=" + url.QueryEscape(`count(up{job="taintd"} == 1) == 3 unless on () ALERTS`))
+		return lab.Unless(strings.Contains(answer, `"3"`), answer)
+	})
 }
 
 func (d *drill) run(look, way string) {

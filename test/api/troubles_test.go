@@ -108,6 +108,7 @@ func (d *drill) refuseTheTaint() {
 	d.install(loggedRule)
 	d.byHand = d.forbid("object.spec.?taints.orValue([]).exists(t, t.key.startsWith('taintd.io/'))")
 	d.kernelLog(calm + xid(2))
+	d.ended = func() { d.wantTaints(ownTaint(d.rule)) }
 }
 
 func (d *drill) breakThePod(rule, verdict string) {

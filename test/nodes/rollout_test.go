@@ -28,7 +28,10 @@ func (n *night) installUpgrade() {
 	n.Kubectl("label", "node", "n1", "example.com/pool=canary")
 	task := n.Read(tools.Path("examples/os-upgrade-task.yml"))
 	script := task[strings.Index(task, "\n              export "):strings.Index(task, "          terminationMessagePolicy")]
-	n.Apply(strings.NewReplacer("busybox:1.37", tools.PauseImage, script, upgradeScript).Replace(task))
+	// The lab admits no privileged pod, since its nodes share this machine's kernel. The stand-in needs no privilege.
+	n.Apply(strings.NewReplacer("busybox:1.37", tools.PauseImage, script, upgradeScript, "{privileged: true}", "{}",
+		// The lab's image has chroot only inside its shell.
+		"- chroot\n            - /host\n            - sh\n            - -ec", "- sh\n            - -c\n            - chroot /host sh -ec \"$0\"").Replace(task))
 	n.t.Cleanup(func() {
 		n.Kubectl("delete", "namespace", "upgrade")
 		n.Kubectl("label", "node", "n1", "example.com/pool-")
