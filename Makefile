@@ -156,7 +156,7 @@ SEED ?= $(shell date +%s)
 RUNS ?= 1000
 STATES ?= $(RUNS)00
 soak: ## the explorer and the fleet simulations at length, from a new seed; TRIAL picks one trial
-	$(if $(TRIAL),,$(EXPLORE) -seed $(SEED) -depth 10 -states $(STATES) -racers 3)
+	$(if $(TRIAL),,$(EXPLORE) -seed $(SEED) -depth 10 -states $(STATES) -racers 3 -long)
 	go test ./internal/agent -run '$(SIMULATIONS)' -count=1 -timeout 0 -v -seed $(SEED) -runs $(RUNS) -trial '$(TRIAL)'
 
 FUZZTIME ?= 3m

@@ -77,9 +77,15 @@ func races(nodes int) map[string]race {
 	}
 }
 
+// longRaces have hundreds of thousands of states with three nodes.
+var longRaces = []string{"starts in two waves", "starts in a wave with a cap"}
+
 func TestEveryInterleavingOfCallsKeepsTheLaws(t *testing.T) {
 	for nodes := 2; nodes <= *racers; nodes++ {
 		for name, r := range races(nodes) {
+			if nodes > 2 && slices.Contains(longRaces, name) && !*long {
+				continue
+			}
 			t.Run(fmt.Sprintf("%s, %d nodes", name, nodes), func(t *testing.T) {
 				t.Parallel()
 				r.explore(t, nodes)
@@ -87,6 +93,9 @@ func TestEveryInterleavingOfCallsKeepsTheLaws(t *testing.T) {
 		}
 	}
 }
+
+// mostInterleavings ends a search whose agents never rest.
+const mostInterleavings = 2_000_000
 
 // interleaving is a state, and the nodes whose calls have led to it.
 type interleaving struct {
@@ -97,9 +106,13 @@ type interleaving struct {
 func (r race) explore(t *testing.T, nodes int) {
 	first := r.begin(t, nodes)
 	seen, calm, ends := map[uint64]bool{}, map[uint64]bool{}, 0
-	for queue := []interleaving{{world: first}}; len(queue) > 0; queue = queue[1:] {
-		from, rests := queue[0], true
-		queue[0] = interleaving{}
+	// It goes deep first, so that it holds few worlds at a time.
+	for stack := []interleaving{{world: first}}; len(stack) > 0; {
+		from, rests := stack[len(stack)-1], true
+		stack = slices.Delete(stack, len(stack)-1, len(stack))
+		if len(seen) > mostInterleavings {
+			t.Fatalf("there are more than %d states; the calls by the nodes %v lead to one", mostInterleavings, from.calls)
+		}
 		for node := range nodes {
 			next := interleaving{from.world.Clone(), append(slices.Clip(from.calls), node)}
 			if !next.world.Call(node) {
@@ -107,7 +120,7 @@ func (r race) explore(t *testing.T, nodes int) {
 			}
 			r.check(t, next)
 			if fingerprint := next.world.CallsFingerprint(); !seen[fingerprint] {
-				seen[fingerprint], queue = true, append(queue, next)
+				seen[fingerprint], stack = true, append(stack, next)
 			}
 			rests = false
 		}

@@ -18,6 +18,7 @@ var (
 	states = flag.Int("states", 120, "the most states to visit for each rule, or 0 for no bound")
 	whole  = flag.Bool("whole", false, "lifts the bound on states for workers, and keeps it for the control plane")
 	racers = flag.Int("racers", 2, "the most nodes whose calls are interleaved")
+	long   = flag.Bool("long", false, "adds the races that take minutes with three nodes")
 	seed   = flag.Uint64("seed", 1, "picks the order within one depth, and so what a bound leaves out")
 )
 
