@@ -55,8 +55,8 @@ func races(nodes int) map[string]race {
 		},
 		"starts in two groups": {ordered("canary/a canary/b canary/a"), blocked, on(nodes, "patch fires")},
 		"starts in a wave with a cap": {
-			model.Setup{Rules: model.OrderedRules, Nodes: nodes + 1, Places: strings.Repeat("storage/a ", nodes) + "canary/a"},
-			append(slices.Clip(blocked), fmt.Sprintf("n%d: the agent restarts", nodes+1)), on(nodes, "patch fires"),
+			model.Setup{Rules: strings.Replace(model.OrderedRules, "soak: 1h", "maxNodes: 1", 1), Nodes: nodes, Places: "canary/a canary/a canary/a"},
+			blocked, on(nodes, "patch fires"),
 		},
 		"an urgent start beside a canary's": {
 			ordered("canary/a general/b general/a"), blocked, append(on(nodes-1, "patch fires"), fmt.Sprintf("n%d: start patch --reboot --urgent", nodes)),
@@ -77,7 +77,7 @@ func races(nodes int) map[string]race {
 	}
 }
 
-// longRaces have hundreds of thousands of states with three nodes.
+// longRaces have over 100,000 states with three nodes.
 var longRaces = []string{"starts in two waves", "starts in a wave with a cap"}
 
 func TestEveryInterleavingOfCallsKeepsTheLaws(t *testing.T) {
