@@ -17,13 +17,11 @@ func read(t *testing.T, path string) string {
 }
 
 func TestTheManualExplainsEveryReason(t *testing.T) {
-	manual, runbook := read(t, "docs/configuration.md"), read(t, "docs/runbook.md")
+	_, table, _ := strings.Cut(read(t, "docs/concepts.md"), "## Stages and reasons")
 	for reason, meaning := range Reasons {
-		if meaning.Runbook && !strings.Contains(runbook, "`"+string(reason)+"`") {
-			t.Errorf("docs/runbook.md lacks %s", reason)
-		}
-		if !strings.Contains(manual, "`"+string(reason)+"`") {
-			t.Errorf("docs/configuration.md lacks %s", reason)
+		row := regexp.MustCompile("(?m)^.*`" + string(reason) + "`.*$").FindString(table)
+		if row == "" || meaning.Runbook && strings.HasSuffix(row, "| |") {
+			t.Errorf("docs/concepts.md lacks %s, or what to do about it", reason)
 		}
 	}
 }
