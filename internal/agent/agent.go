@@ -17,6 +17,7 @@ import (
 	"github.com/taintd/taintd/internal/cluster"
 	"github.com/taintd/taintd/internal/config"
 	"github.com/taintd/taintd/internal/drain"
+	"github.com/taintd/taintd/internal/gate"
 	"github.com/taintd/taintd/internal/outage"
 	"github.com/taintd/taintd/internal/pause"
 	"github.com/taintd/taintd/internal/plan"
@@ -88,7 +89,7 @@ type Agent struct {
 	undone       *undone
 	checker      *dryRunChecker
 	slots        *slot.Keeper
-	gates        probe.Gates
+	gates        gate.Gates
 	drains       *drain.Set
 	watches      *podwatch.Set
 	reboots      *reboot.Driver
@@ -114,7 +115,7 @@ func New(o Options) *Agent {
 		writer:       newWriter(o.Cluster, random),
 		undone:       &undone{random: random},
 		checker:      newDryRunChecker(o.Config, o.ServerDryRun, random),
-		gates:        probe.NewGates(o.Config, host),
+		gates:        gate.New(o.Config, host),
 		pauseWatcher: newPauseWatcher(o.Cluster, rand.New(rand.NewPCG(o.Seed, 3))),
 		drains:       drain.NewSet(o.Cluster, o.NodeName, o.Log),
 		watches:      podwatch.NewSet(o.Cluster, o.NodeName),
@@ -133,7 +134,7 @@ func New(o Options) *Agent {
 
 // countedGates tells the metrics of each check of a budget's gates.
 type countedGates struct {
-	probe.Gates
+	gate.Gates
 	reporter *report.Reporter
 }
 

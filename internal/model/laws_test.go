@@ -10,7 +10,6 @@ import (
 
 var (
 	repair = model.Setup{Example: "gpu-repair", Nodes: 2}
-	fleet  = model.Setup{Example: "fleet", Nodes: 2}
 	night  = model.Setup{Example: "patch-night", Nodes: 2}
 )
 

@@ -10,26 +10,28 @@ import (
 	"github.com/taintd/taintd/pkg/health"
 )
 
-// checker gives a probe its deadline. A context cannot interrupt a system call,
+// Checker gives a probe its deadline. A context cannot interrupt a system call,
 // so an overdue check is left behind, and no other starts until it returns.
-type checker struct {
+type Checker struct {
 	config.Probe
 	probe   health.Probe
 	overdue chan health.Result
 }
 
-func newChecker(p config.Probe, host config.Host) checker {
-	return checker{Probe: p, probe: p.New(host)}
+// NewChecker does no I/O.
+func NewChecker(p config.Probe, host config.Host) Checker {
+	return Checker{Probe: p, probe: p.New(host)}
 }
 
-func (c *checker) check(ctx context.Context, in health.Input) (result health.Result, answered bool) {
+// Check returns by the deadline. answered is false if the probe has not.
+func (c *Checker) Check(ctx context.Context, in health.Input) (result health.Result, answered bool) {
 	limited, cancel := context.WithTimeout(ctx, c.Deadline)
 	defer cancel()
 	if c.overdue != nil {
 		select {
 		case <-c.overdue:
 			c.overdue = nil
-			return c.check(ctx, in)
+			return c.Check(ctx, in)
 		case <-limited.Done():
 			return c.silence(), false
 		}
@@ -45,15 +47,15 @@ func (c *checker) check(ctx context.Context, in health.Input) (result health.Res
 	}
 }
 
-func (c *checker) silence() health.Result {
+func (c *Checker) silence() health.Result {
 	return health.Result{
 		Verdict: health.Unknown, Reason: "ProbeTimeout",
 		Message: fmt.Sprintf("the %s probe has not answered for %s", c.Kind, c.Deadline),
 	}
 }
 
-// close gives a cancelled check a moment to return, and abandons a hung one.
-func (c *checker) close() {
+// Close gives a cancelled check a moment to return, and abandons a hung one.
+func (c *Checker) Close() {
 	if c.overdue != nil {
 		select {
 		case <-c.overdue:

@@ -25,15 +25,15 @@ func (p *hungProbe) Check(context.Context, health.Input) health.Result {
 func TestAProbePastItsDeadlineIsUnknownAndNotCalledAgain(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		probe := &hungProbe{release: make(chan struct{})}
-		c := checker{Probe: config.Probe{Deadline: time.Second}, probe: probe}
+		c := Checker{Probe: config.Probe{Deadline: time.Second}, probe: probe}
 		for range 3 {
-			if r, answered := c.check(t.Context(), health.Input{}); answered || r.Verdict != health.Unknown || probe.calls.Load() != 1 {
+			if r, answered := c.Check(t.Context(), health.Input{}); answered || r.Verdict != health.Unknown || probe.calls.Load() != 1 {
 				t.Errorf("got %+v after %d calls", r, probe.calls.Load())
 			}
 		}
 		close(probe.release)
 		synctest.Wait()
-		if r, _ := c.check(t.Context(), health.Input{}); r.Verdict != health.Firing || probe.calls.Load() != 2 {
+		if r, _ := c.Check(t.Context(), health.Input{}); r.Verdict != health.Firing || probe.calls.Load() != 2 {
 			t.Errorf("got %+v after %d calls; the overdue answer is out of date", r, probe.calls.Load())
 		}
 	})

@@ -16,12 +16,12 @@ func Once(ctx context.Context, rules []config.Rule, host config.Host) []health.R
 	var probes sync.WaitGroup
 	for i := range rules {
 		probes.Go(func() {
-			c := newChecker(rules[i].Probe, host)
-			defer c.close()
+			c := NewChecker(rules[i].Probe, host)
+			defer c.Close()
 			stalls := NewStallDetector(rules[i:i+1], time.Now, func() {})
 			stalls.arm()
 			defer stalls.disarm()
-			results[i], _ = c.check(ctx, health.Input{})
+			results[i], _ = c.Check(ctx, health.Input{})
 			if missed := stalls.Missed(); missed > 0 {
 				results[i] = rule.Stalled(missed)
 			}

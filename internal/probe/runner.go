@@ -27,7 +27,7 @@ type Order struct {
 // Runner runs one probe. It keeps going while its caller waits for the API
 // server, so that the caller then acts on the present.
 type Runner struct {
-	checker  checker
+	checker  Checker
 	interval time.Duration
 	woken    chan struct{}
 	stalls   *StallDetector
@@ -42,7 +42,7 @@ type Runner struct {
 
 // NewRunner returns a Runner that checks nothing until it has an Order.
 func NewRunner(p config.Probe, interval time.Duration, host config.Host, stalls *StallDetector) *Runner {
-	return &Runner{checker: newChecker(p, host), interval: interval, stalls: stalls, woken: make(chan struct{}, 1)}
+	return &Runner{checker: NewChecker(p, host), interval: interval, stalls: stalls, woken: make(chan struct{}, 1)}
 }
 
 // Wake asks for a check at once. It does not block.
@@ -71,7 +71,7 @@ func (r *Runner) Run(ctx context.Context, report func(rule.Check)) {
 	ticker := time.NewTicker(r.interval)
 	defer ticker.Stop()
 	random := rand.New(rand.NewPCG(rand.Uint64(), 0))
-	defer r.checker.close()
+	defer r.checker.Close()
 	defer r.detectStalls(false)
 	for {
 		select {
@@ -115,7 +115,7 @@ func (r *Runner) current() Order {
 func (r *Runner) check(ctx context.Context, o Order) rule.Check {
 	began := time.Now()
 	o.Wake = r.Wake
-	result, answered := r.checker.check(ctx, o.Input)
+	result, answered := r.checker.Check(ctx, o.Input)
 	forgotten := o.Reset && answered
 	if result.Facts == nil && !forgotten {
 		result.Facts = o.Facts

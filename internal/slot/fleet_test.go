@@ -31,11 +31,10 @@ func newFleet(t *testing.T) *fleet {
 	return &fleet{t: t, now: time.Date(2027, 1, 9, 21, 0, 0, 0, time.UTC), views: map[string]View{}}
 }
 
-func (f *fleet) add(name string, labels map[string]string) *corev1.Node {
+func (f *fleet) add(name string, labels map[string]string) {
 	node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: name, UID: types.UID(name), Labels: labels}}
 	node.Status.Conditions = []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue}}
 	f.nodes = append(f.nodes, node)
-	return node
 }
 
 func (f *fleet) node(name string) *corev1.Node {

@@ -21,8 +21,8 @@ import (
 // No agent may change a Lease, or delete another's. So each post has the next number, and the highest counts.
 // A post only spares the others their reads: every census looks for itself.
 
+// A post has these annotations. SightAnnotation is "looking", "through" or "held"; the other two go with "held".
 const (
-	// A post has these annotations. SightAnnotation is "looking", "through" or "held"; the other two go with "held".
 	SightAnnotation = "taintd.io/sight"
 	WaveAnnotation  = "taintd.io/wave"
 	FromAnnotation  = "taintd.io/from"

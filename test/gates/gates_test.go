@@ -14,7 +14,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/taintd/taintd/internal/config"
-	"github.com/taintd/taintd/internal/probe"
+	"github.com/taintd/taintd/internal/gate"
 	"github.com/taintd/taintd/test/lab"
 	"github.com/taintd/taintd/test/tools"
 )
@@ -43,7 +43,7 @@ func startPrometheus(t *testing.T, target ...string) string {
 }
 
 // gatesOf reads an example, with that Prometheus in place of its own, and with some more replacements.
-func gatesOf(t *testing.T, example, url string, replacements ...string) probe.Gates {
+func gatesOf(t *testing.T, example, url string, replacements ...string) gate.Gates {
 	t.Helper()
 	source, err := os.ReadFile(tools.Path(example))
 	if err != nil {
@@ -54,7 +54,7 @@ func gatesOf(t *testing.T, example, url string, replacements ...string) probe.Ga
 	if err != nil {
 		t.Fatal(err)
 	}
-	gates := probe.NewGates(c, config.Host{})
+	gates := gate.New(c, config.Host{})
 	t.Cleanup(gates.Close)
 	return gates
 }

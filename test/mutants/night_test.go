@@ -55,7 +55,7 @@ var nightMutants = byTrial{
 	},
 	"ARestoreInMidDrain": {
 		"a gate that cannot tell is open": {
-			"internal/probe/gates.go", "case health.OK:", "case health.OK, health.Unknown:", "started at a closed gate",
+			"internal/gate/gate.go", "case health.OK:", "case health.OK, health.Unknown:", "started at a closed gate",
 		},
 	},
 	"LostLeases": {

@@ -1,4 +1,5 @@
-package probe
+// Package gate asks the probes that may hold a Node back from a start, a drain or a reboot.
+package gate
 
 import (
 	"context"
@@ -9,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/taintd/taintd/internal/config"
+	"github.com/taintd/taintd/internal/probe"
 	"github.com/taintd/taintd/internal/state"
 	"github.com/taintd/taintd/pkg/health"
 )
@@ -26,14 +28,14 @@ type gate struct {
 	protection *config.Protection
 	// running makes two budgets take turns at a gate that both ask.
 	running sync.Mutex
-	checker checker
+	checker probe.Checker
 }
 
-// NewGates does no I/O.
-func NewGates(c *config.Config, host config.Host) Gates {
+// New does no I/O.
+func New(c *config.Config, host config.Host) Gates {
 	gatesOf := func(probes []config.Probe, protection *config.Protection) (gates []*gate) {
 		for _, p := range probes {
-			gates = append(gates, &gate{protection: protection, checker: newChecker(p, host)})
+			gates = append(gates, &gate{protection: protection, checker: probe.NewChecker(p, host)})
 		}
 		return gates
 	}
@@ -74,7 +76,7 @@ func ask(ctx context.Context, gates []*gate, node *corev1.Node) (closed string) 
 		checks.Go(func() {
 			g.running.Lock()
 			defer g.running.Unlock()
-			results[i], _ = g.checker.check(ctx, in)
+			results[i], _ = g.checker.Check(ctx, in)
 		})
 	}
 	checks.Wait()
@@ -94,6 +96,6 @@ func ask(ctx context.Context, gates []*gate, node *corev1.Node) (closed string) 
 func (g Gates) Close() {
 	all := append([][]*gate{g.beforeDrain, g.beforeReboot}, slices.Collect(maps.Values(g.holdWhile))...)
 	for _, gate := range slices.Concat(all...) {
-		gate.checker.close()
+		gate.checker.Close()
 	}
 }
