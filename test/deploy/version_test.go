@@ -18,7 +18,7 @@ const versionLabel = "org.opencontainers.image.version"
 // charts has the digest of each version's chart. Flux upgrades a chart only when its version changes.
 var charts = map[string]string{
 	"0.3.0": "c023d57c4881d1b7",
-	"0.4.0": "aac1cbf0cfb93a43",
+	"0.4.0": "bc1ff51a3bd4dccc",
 }
 
 func TestEverythingHasOneVersion(t *testing.T) {

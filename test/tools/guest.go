@@ -30,7 +30,7 @@ var guestRecipe = []string{
 	}, ","),
 }
 
-// WithSELinux, after a suite's name, adds Debian's SELinux policy.
+// WithSELinux is a suffix for a suite's name, and adds Debian's SELinux policy.
 const WithSELinux = "-selinux"
 
 func recipeOf(suite string) []string {
