@@ -14,9 +14,6 @@ const exceeded = "the budget is exceeded"
 
 var mutants = byTrial{
 	storm: {
-		"no release fence": {
-			"internal/plan/slots.go", "w.released = p.release(w)", "w.request.Released = p.release(w)", "tainted without a slot",
-		},
 		"any free number": {
 			"internal/slot/claim.go", "s.IntN(min(limit-len(leases), widest))", "s.IntN(min(limit+1, widest))", "the pool is overfilled",
 		},

@@ -5,6 +5,9 @@ var planMutants = map[string]mutant{
 	"a constant stage": {
 		"internal/plan/decide.go", "outage.StageOf(p.factsOf(r))", "outage.InService", "TestANodeDrainsRebootsAndReturns",
 	},
+	"no release fence": {
+		"internal/plan/slots.go", "w.released = p.release(w)", "w.request.Released = p.release(w)", "TestWhichLeasesBackATaint",
+	},
 	"only our own reboot keeps a node out": {
 		"internal/plan/nodereboot.go", "p.State.Boot != p.Boot", "false", "TestAnyRebootKeepsADrainedNodeOutUntilItIsWell",
 	},
