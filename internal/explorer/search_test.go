@@ -16,9 +16,9 @@ import (
 var (
 	depth  = flag.Int("depth", 2, "the longest sequence of events from a stage")
 	states = flag.Int("states", 120, "the most states to visit for each rule, or 0 for no bound")
-	whole  = flag.Bool("whole", false, "lifts the bound on states for workers, and keeps it for the control plane")
+	whole  = flag.Bool("whole", false, "lifts the bound on states for workers, in the examples that between them have every stage")
 	racers = flag.Int("racers", 2, "the most nodes whose calls are interleaved")
-	long   = flag.Bool("long", false, "adds the races that take minutes with three nodes")
+	long   = flag.Bool("long", false, "adds the races that take minutes with three nodes; with -whole, lifts the bound for every example")
 	seed   = flag.Uint64("seed", 1, "picks the order within one depth, and so what a bound leaves out")
 )
 
@@ -119,15 +119,14 @@ type totals struct {
 	starts, steps, states, cutShort int
 }
 
+// everyStage are examples that between them have every stage, and a fault, planned work and a request.
+var everyStage = []string{"patch-night", "gpu-repair", "os-upgrade", "rook"}
+
 func TestEverySequenceOfEventsKeepsTheLaws(t *testing.T) {
 	var all totals
 	t.Cleanup(func() {
 		t.Logf("%d starts, %d steps, %d states; the bound cut %d searches short", all.starts, all.steps, all.states, all.cutShort)
 	})
-	bound := *states
-	if *whole {
-		bound = 0
-	}
 	t.Run("a fault under protect", func(t *testing.T) { exploreSetup(t, model.Setup{Rules: model.ProtectedRules, Nodes: 2}, *states, &all) })
 	for name, setup := range map[string]model.Setup{"a task": {Nodes: 2}, "a task in the control plane": {Nodes: 2, ControlPlane: 1}} {
 		setup.Rules = model.TaskRules
@@ -139,6 +138,10 @@ func TestEverySequenceOfEventsKeepsTheLaws(t *testing.T) {
 		})
 	}
 	for _, example := range shippedExamples(t) {
+		bound := *states
+		if *whole && (*long || slices.Contains(everyStage, example)) {
+			bound = 0
+		}
 		t.Run(example, func(t *testing.T) { exploreSetup(t, model.Setup{Example: example, Nodes: 2}, bound, &all) })
 		t.Run(example+" in the control plane", func(t *testing.T) {
 			exploreSetup(t, model.Setup{Example: example, Nodes: 2, ControlPlane: 1}, *states, &all)

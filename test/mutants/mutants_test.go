@@ -75,7 +75,7 @@ func TestTheExplorerCatchesABrokenLaw(t *testing.T) {
 	t.Parallel()
 	for _, name := range chosen(lawMutants) {
 		m := lawMutants[name]
-		catch(t, name, m.mutant, [][]string{{"./internal/explorer", "-failfast", "-run", m.search, "-whole"}})
+		catch(t, name, m.mutant, [][]string{{"./internal/explorer", "-failfast", "-run", m.search, "-whole", "-long"}})
 	}
 }
 
