@@ -69,7 +69,10 @@ func gateKinds() (all []*kind) {
 
 // checkDrainGate is for a rule that has just been admitted to its drain.
 func (n *node) checkDrainGate(r *config.Rule) {
-	exempt := n.laws.requests[idOf(r.Name)].ignoresGates || r.Probe.Abrupt
+	// No agent can know of a soft reboot that it has not asked for, so a request outlasts that.
+	written, _ := state.RequestsOf(n.object)
+	outlasts := written[r.Name].IgnoreGates && written[r.Name].Reboot != nil && written[r.Name].Reboot.ID == n.boot
+	exempt := n.laws.requests[idOf(r.Name)].ignoresGates || outlasts || r.Probe.Abrupt
 	if n.w.rules.config.GatesDrain(n.object) && !exempt && n.w.Now.Sub(n.drainGateOpen) > time.Minute {
 		n.w.fail("it is admitted to a drain without having found the gates of protect open")
 	}

@@ -144,3 +144,21 @@ func TestAPeerWhoseEtcdIsDeadIsDown(t *testing.T) {
 		{Do: "4 minutes pass", Want: "patch drained/ControlPlaneBusy" + out},
 	})
 }
+
+func TestARuleThatHasLostItsDrainStillLetsTheDaemonsComeFirst(t *testing.T) {
+	const waits = "patch kept until well/Returning, runtime in service/firing" + out + ", no daemon"
+	model.Play(t, model.Setup{Example: "patch-night", Nodes: 2}, model.Timeline{
+		{Do: "patch fires", Want: "patch draining/DrainWaiting" + out},
+		{Do: "it boots without its daemon", Want: waits},
+		{Do: "undrain patch", Want: waits},
+		{Do: "all calms down"},
+	})
+	const returns = "gpu kept for a reboot/Returning" + out + ", no daemon, faults=1"
+	model.Play(t, model.Setup{Example: "gpu-repair", Nodes: 2}, model.Timeline{
+		{Do: "gpu fires", Want: "gpu rebooting/Rebooting" + out + ", going down, faults=1"},
+		{Do: "it boots without its daemon", Want: returns},
+		{Do: "undrain gpu", Want: returns},
+		{Do: "undo undrain gpu", Want: returns},
+		{Do: "all calms down", Want: "faults=1"},
+	})
+}

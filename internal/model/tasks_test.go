@@ -83,3 +83,14 @@ func TestANodeThatItsTaskRebootsHasNotFailed(t *testing.T) {
 		{Do: "it reboots in vain", Want: "upgrade drained/RebootDidNotHelp" + out},
 	})
 }
+
+func TestNoTaskBeginsOnAHostThatGoesDownUnderANewNode(t *testing.T) {
+	model.Play(t, model.Setup{Example: "os-upgrade", Nodes: 2}, model.Timeline{
+		{Do: "upgrade fires", Want: "upgrade working/TaskRunning" + out},
+		{Do: "15 seconds pass", Want: "upgrade working/TaskRunning" + out},
+		{Do: "the task passes", Want: "upgrade rebooting/Rebooting" + out + ", going down"},
+		{Do: "its Node is registered anew", Want: "going down"},
+		{Do: "upgrade fires", Want: "upgrade drained/Drained" + out + ", going down"},
+		{Do: "all calms down"},
+	})
+}

@@ -52,7 +52,7 @@ func (p *pass) followDaemons() nodeDaemons {
 	}
 	goingDown := under.Boot != "" && !under.Over(p.Boot) && !under.Refused
 	isUp := d.record.Rebooted && !goingDown
-	if d.watches = isUp && !p.ReadOnly && slices.ContainsFunc(p.Config.Rules, p.awaitsDaemons); !d.watches {
+	if d.watches = isUp && !p.ReadOnly && slices.ContainsFunc(p.Config.Rules, func(r config.Rule) bool { return p.awaitsDaemons(&r) }); !d.watches {
 		d.record.Missing = time.Time{}
 		return d
 	}
@@ -70,9 +70,18 @@ func (p *pass) followDaemons() nodeDaemons {
 	return d
 }
 
-// awaitsDaemons is false once a person ignores the rule, which is the way past a pod that stays broken.
-func (p *pass) awaitsDaemons(r config.Rule) bool {
-	return r.Drain && p.State.Rules[r.Name].Taint != "" && !p.ignored(r.Name)
+// awaitsDaemons holds for a rule that has the node and drains, or did before an edit. It is false once a
+// person ignores the rule, which is the way past a pod that stays broken.
+func (p *pass) awaitsDaemons(r *config.Rule) bool {
+	record := p.State.Rules[r.Name]
+	drained := record.Admission != nil && record.Admission.WasToDrain()
+	return (r.Drain || drained) && record.Taint != "" && !p.ignored(r.Name)
+}
+
+// keepsCordonForDaemons is true for a rule with a taint that may yet have to give way, which it can only under the cordon.
+func (p *pass) keepsCordonForDaemons(w *wants) bool {
+	r := p.Config.Rule(w.rule)
+	return p.daemons.record.Due && w.record.Taint != "" && r != nil && p.awaitsDaemons(r)
 }
 
 // podsBySet has each DaemonSet that has a pod on the node, with a Ready one if there is that.

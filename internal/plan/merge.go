@@ -150,7 +150,7 @@ func (d *decision) mayYetTaint() bool {
 func (p *pass) mergeCordon(wanted []wants) (owned bool, changes []Change) {
 	var w demand
 	for i := range wanted {
-		if r := &wanted[i]; r.sets.cordon || r.keeps.cordon {
+		if r := &wanted[i]; r.sets.cordon || r.keeps.cordon || p.keepsCordonForDaemons(r) {
 			w = w.by(r.rule, r.sets.cordon && r.mayAdd)
 		}
 	}

@@ -3,10 +3,12 @@ package plan
 import (
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/taintd/taintd/internal/config"
 	"github.com/taintd/taintd/internal/outage"
 	"github.com/taintd/taintd/internal/reboot"
+	"github.com/taintd/taintd/internal/retry"
 	"github.com/taintd/taintd/internal/state"
 )
 
@@ -112,6 +114,10 @@ func (p *pass) goForReboot(d decision, sofar nodeReboot) decision {
 		d.reboot.wait = hold
 		return d
 	}
+	if until := p.lastAttemptMayLand(); due && p.Now.Before(until) {
+		d.drain.wake = p.upcoming(d.drain.wake, until)
+		return d
+	}
 	d.reboot = p.approachReboot(&d, sofar)
 	if due && d.reboot.order.Step != reboot.Rest {
 		d.round = p.followRound(d.Task, state.Round{})
@@ -128,6 +134,17 @@ func (p *pass) goForReboot(d decision, sofar nodeReboot) decision {
 		d.reboot.wait = outage.RebootBlocked.Because("no task yet: " + d.round.words)
 	}
 	return d
+}
+
+// lastAttemptMayLand is until when an attempt in this boot may still take the host down, or zero. A Node that
+// has been registered anew has the attempts, and no longer says that one is under way.
+func (p *pass) lastAttemptMayLand() (until time.Time) {
+	for _, attempt := range p.reboot.attempts {
+		if attempt.Boot == p.Boot {
+			until = retry.Later(until, attempt.At.Add(shutdownBegins))
+		}
+	}
+	return until
 }
 
 // taskIsDue reports whether a rule has one that has not passed in this outage.
