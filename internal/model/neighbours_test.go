@@ -162,3 +162,15 @@ func TestARuleThatHasLostItsDrainStillLetsTheDaemonsComeFirst(t *testing.T) {
 		{Do: "all calms down", Want: "faults=1"},
 	})
 }
+
+func TestAnOutageThatBeginsWhileTheNodeSettlesKnowsItsDaemons(t *testing.T) {
+	model.Play(t, model.Setup{Example: "patch-night", Nodes: 2}, model.Timeline{
+		{Do: "patch fires", Want: "patch draining/DrainWaiting" + out},
+		{Do: "4 minutes pass", Want: "patch rebooting/Rebooting" + out + ", going down"},
+		{Do: "it boots", Want: "patch kept for a reboot/Returning" + out + ", not Ready"},
+		{Do: "it is Ready", Want: "patch settling/Settling"},
+		{Do: "start patch --reboot", Want: "patch draining/DrainWaiting" + out},
+		{Do: "it boots without its daemon", Want: "patch kept until well/Returning, runtime in service/firing" + out + ", no daemon"},
+		{Do: "all calms down"},
+	})
+}

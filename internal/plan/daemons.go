@@ -172,7 +172,9 @@ func (p *pass) nextDaemons(rules []decision, wanted []wants, keepsCordon bool) s
 	if !anyDrainHasTheNode(rules, wanted) {
 		return state.Daemons{}
 	}
-	untouched := p.reboot.host == outage.Up && !p.hasBooted() && !p.account.Has(func(u outage.Use) bool { return u.HasBegun })
+	// A node that only settles from an earlier outage has its daemons, so they can be noted for this one.
+	hasBegun := slices.ContainsFunc(slices.Collect(maps.Values(p.State.Rules)), state.Record.HasBegun)
+	untouched := p.reboot.host == outage.Up && !p.hasBooted() && !hasBegun
 	if len(record.Had) == 0 && untouched {
 		record.Had = daemonsFound(rules)
 	}

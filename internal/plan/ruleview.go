@@ -126,7 +126,7 @@ func (p *pass) factsOf(r *ruleView) outage.Facts {
 			f.Settles = !recovery.settle.Since.IsZero()
 		}
 	}
-	if p.daemons.record.Due && p.awaitsDaemons(r.Rule) {
+	if p.daemons.record.Due && p.awaitsDaemons(r.Rule) && !f.ForPerson {
 		f.AwaitsWell = r.applies()
 	}
 	return f
