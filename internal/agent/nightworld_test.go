@@ -45,7 +45,7 @@ rules:
 - {name: patch%[3]s, file: {path: /patch}, interval: 5m, severity: info, taint: patch:NoSchedule, cordon: true, drain: {giveUpAfter: 4m}, reboot: true, budget: %[1]s}
 - {name: xid%[3]s, gpu: {}, interval: 5m, taint: xid:NoSchedule%[4]s}
 - {name: maintenance%[3]s, file: {path: /maintenance}, interval: 5m, taint: maintenance:NoSchedule, drain: true}
-- {name: repair%[3]s, disk: {}, interval: 5m, taint: repair:NoSchedule, drain: true, budget: second}
+- {name: repair%[3]s, disk: {}, interval: 5m, taint: repair:NoSchedule, cordon: false, drain: true, budget: second}
 - {name: disk%[3]s, gpu: {}, interval: 5m}
 `
 )
