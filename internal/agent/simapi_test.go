@@ -253,6 +253,15 @@ func (l *link) ListLeases(ctx context.Context, selector string) ([]coordinationv
 	})
 }
 
+func (l *link) LeaseHolders(ctx context.Context, selector string) (map[string]string, error) {
+	leases, err := l.ListLeases(ctx, selector)
+	holders := map[string]string{}
+	for _, lease := range leases {
+		holders[lease.Name] = *lease.Spec.HolderIdentity
+	}
+	return holders, err
+}
+
 func (l *link) CreateLease(ctx context.Context, lease *coordinationv1.Lease) (*coordinationv1.Lease, error) {
 	return ask(ctx, l, func() (*coordinationv1.Lease, error) {
 		if slices.ContainsFunc(l.leases, func(other *coordinationv1.Lease) bool { return other.Name == lease.Name }) {

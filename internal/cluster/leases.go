@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"context"
+	"encoding/json"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -28,6 +29,27 @@ func (c *Client) ListLeases(ctx context.Context, selector string) ([]coordinatio
 	request := func() *rest.Request { return c.leases(c.rest.Get()).Param("labelSelector", selector) }
 	err := c.pages(ctx, request, &page, func() { all = append(all, page.Items...) })
 	return all, err
+}
+
+// LeaseHolders returns the holder of each Lease by its name. It reads consistently, and asks for the table that kubectl prints.
+func (c *Client) LeaseHolders(ctx context.Context, selector string) (map[string]string, error) {
+	r := c.leases(c.rest.Get()).Param("labelSelector", selector).Param("includeObject", string(metav1.IncludeNone)).
+		SetHeader("Accept", "application/json;as=Table;v=v1;g=meta.k8s.io")
+	// The first two columns are the name and the holder.
+	var table struct{ Rows []struct{ Cells [2]string } }
+	err := c.within(ctx, r, longCall, func(ctx context.Context) error {
+		result := r.Do(ctx)
+		if err := result.Error(); err != nil {
+			return err
+		}
+		answer, _ := result.Raw() // its error is the same
+		return json.Unmarshal(answer, &table)
+	})
+	holders := make(map[string]string, len(table.Rows))
+	for _, row := range table.Rows {
+		holders[row.Cells[0]] = row.Cells[1]
+	}
+	return holders, err
 }
 
 // CreateLease fails if the name is taken.

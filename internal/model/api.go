@@ -102,6 +102,15 @@ func (a api) ListLeases(_ context.Context, selector string) ([]coordinationv1.Le
 	return slices.Clone(got.leases), got.err
 }
 
+func (a api) LeaseHolders(ctx context.Context, selector string) (map[string]string, error) {
+	leases, err := a.ListLeases(ctx, selector)
+	holders := map[string]string{}
+	for _, lease := range leases {
+		holders[lease.Name] = *lease.Spec.HolderIdentity
+	}
+	return holders, err
+}
+
 func writeOf(lease string) access {
 	if strings.HasPrefix(lease, "reboots.") {
 		return ownWrite

@@ -68,7 +68,7 @@ const maxCollisions = 16
 // claim asks first whatever has refused it last, so that a waiter makes one call in each round.
 func (s Syncer) claim(ctx context.Context, node *corev1.Node, c Claim, v *View) error {
 	pool := c.Budget.Pool(node)
-	_, wasFull := v.Full[pool]
+	lastLimit, wasFull := v.Full[pool]
 	before, wasPostponed := v.Turns[pool]
 	waves, caps := c.Budget.Checks(node, c.Turn)
 	if waves {
@@ -83,6 +83,15 @@ func (s Syncer) claim(ctx context.Context, node *corev1.Node, c Claim, v *View) 
 		caps = false
 	}
 	delete(v.Turns, pool)
+	if wasFull {
+		full, err := s.isStillFull(ctx, node, c, v)
+		if full {
+			v.refuse(pool, lastLimit, RetryAfter(lastLimit))
+		}
+		if full || err != nil {
+			return err
+		}
+	}
 	for collisions := 0; ; collisions++ {
 		found, limit, hasRoom, err := s.findRoom(ctx, node, c, wasFull || wasPostponed, v)
 		if !hasRoom {
@@ -109,6 +118,7 @@ func (s Syncer) findRoom(ctx context.Context, node *corev1.Node, c Claim, hasWai
 	if found, err = s.readPool(ctx, pool); err != nil {
 		return found, 0, false, err
 	}
+	delete(v.lastFull, pool)
 	if mine := own(found.slots, node); len(mine) > 0 {
 		v.take(pool, mine)
 		return found, 0, false, nil
@@ -127,7 +137,11 @@ func (s Syncer) findRoom(ctx context.Context, node *corev1.Node, c Claim, hasWai
 	case room <= 0:
 		v.refuse(pool, limit, again)
 		delete(v.yielded, pool)
-		return found, limit, false, s.showWaiting(ctx, node, c, found, v)
+		err = s.showWaiting(ctx, node, c, found, v)
+		if !v.speaksFor(pool) {
+			v.lastFull[pool] = fullPool{slots: len(found.slots), at: s.Now()}
+		}
+		return found, limit, false, err
 	case v.yieldsToUrgent(node, c, pool, found) || room == 1 && isNewcomer:
 		// It leaves the slot for as long as every waiter needs to ask once more. So a dead waiter's Lease blocks nobody.
 		v.refuse(pool, limit, 2*again)

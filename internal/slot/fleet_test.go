@@ -24,7 +24,7 @@ type fleet struct {
 	leases []coordinationv1.Lease
 	views  map[string]View
 
-	created, nodeLists int
+	created, nodeLists, leaseLists int
 }
 
 func newFleet(t *testing.T) *fleet {
@@ -70,8 +70,19 @@ func (f *fleet) EachNode(_ context.Context, selector string, each func(*corev1.N
 }
 
 func (f *fleet) ListLeases(_ context.Context, selector string) ([]coordinationv1.Lease, error) {
+	f.leaseLists++
 	matches := parseSelector(selector)
 	return slices.DeleteFunc(slices.Clone(f.leases), func(lease coordinationv1.Lease) bool { return !matches.Matches(labels.Set(lease.Labels)) }), nil
+}
+
+func (f *fleet) LeaseHolders(ctx context.Context, selector string) (map[string]string, error) {
+	leases, err := f.ListLeases(ctx, selector)
+	f.leaseLists-- // it is no whole list
+	holders := map[string]string{}
+	for _, lease := range leases {
+		holders[lease.Name] = *lease.Spec.HolderIdentity
+	}
+	return holders, err
 }
 
 func (f *fleet) CreateLease(_ context.Context, lease *coordinationv1.Lease) (*coordinationv1.Lease, error) {

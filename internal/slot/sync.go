@@ -18,6 +18,8 @@ import (
 type Store interface {
 	// ListLeases reads consistently, never from a cache that may lag.
 	ListLeases(ctx context.Context, selector string) ([]coordinationv1.Lease, error)
+	// LeaseHolders is ListLeases for only the holder of each, by its name.
+	LeaseHolders(ctx context.Context, selector string) (map[string]string, error)
 	CreateLease(ctx context.Context, lease *coordinationv1.Lease) (*coordinationv1.Lease, error)
 	// DeleteLease succeeds if no Lease with that UID is left.
 	DeleteLease(ctx context.Context, name string, uid types.UID) error
@@ -47,6 +49,8 @@ type View struct {
 	waits  map[Pool]time.Duration
 	sizes  map[Pool]groupSize
 	sights map[Pool]sight
+	// lastFull has the pools at which a glance may do.
+	lastFull map[Pool]fullPool
 	// yielded has the pools in which it has left room to an urgent node, since they were last full.
 	yielded map[Pool]bool
 }
@@ -109,6 +113,7 @@ func (s Syncer) Sync(ctx context.Context, r Work, v View) (View, error) {
 	v.Slots, v.waits = slices.Clone(v.Slots), map[Pool]time.Duration{}
 	v.Full, v.Turns, v.Counts = writable(v.Full), writable(v.Turns), writable(v.Counts)
 	v.sizes, v.sights, v.yielded = writable(v.sizes), writable(v.sights), writable(v.yielded)
+	v.lastFull = writable(v.lastFull)
 	v.Gone = slices.DeleteFunc(slices.Clone(v.Gone), func(uid types.UID) bool { return !slices.Contains(r.Released, uid) })
 	err := s.sync(ctx, r, &v)
 	v.Listed = err == nil
@@ -116,7 +121,7 @@ func (s Syncer) Sync(ctx context.Context, r Work, v View) (View, error) {
 }
 
 // writable returns a copy that is never nil.
-func writable[V int | bool | NotYet | Count | groupSize | sight](byPool map[Pool]V) map[Pool]V {
+func writable[V int | bool | NotYet | Count | groupSize | sight | fullPool](byPool map[Pool]V) map[Pool]V {
 	clone := make(map[Pool]V, len(byPool))
 	maps.Copy(clone, byPool)
 	return clone

@@ -14,7 +14,7 @@ import (
 // Besides its slots, a node may have Leases that only tell the other waiters something: that it waits, that it is urgent, a
 // lookout's post, or a sign. All have the WaitingLabel. No taint relies on one, so it needs no release.
 
-const urgentName = "urgent"
+const waitingName, urgentName = "waiting", "urgent"
 
 func isUrgent(leaseName string) bool { return strings.HasSuffix(leaseName, "."+urgentName) }
 
@@ -52,6 +52,11 @@ func (v *View) noteLeases(pool Pool, mine []Slot) {
 	v.WaiterLeases = append(without(v.WaiterLeases, pool), mine...)
 }
 
+// speaksFor reports whether the node holds a pool's waiter Lease, or the urgent one.
+func (v *View) speaksFor(pool Pool) bool {
+	return slices.ContainsFunc(v.WaiterLeases, func(l Slot) bool { return l.Pool == pool })
+}
+
 // shows reports whether the node has a sign in a pool.
 func (v *View) shows(pool Pool) bool {
 	return slices.ContainsFunc(v.WaiterLeases, func(l Slot) bool { return l.Pool == pool && !isUrgent(l.Name) })
@@ -66,7 +71,7 @@ func (s Syncer) showWaiting(ctx context.Context, node *corev1.Node, c Claim, fou
 	if len(found.waiters) > 0 {
 		return nil
 	}
-	_, err := s.show(ctx, node, c.Budget.waiterLease(node, pool, "waiting"), v)
+	_, err := s.show(ctx, node, c.Budget.waiterLease(node, pool, waitingName), v)
 	return err
 }
 
