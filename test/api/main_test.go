@@ -20,7 +20,8 @@ import (
 	"github.com/taintd/taintd/test/tools"
 )
 
-var suite lab.Suite
+// Many tests need a cluster to themselves, so there are several.
+var suite = lab.Suite{Labs: 3}
 
 func TestMain(m *testing.M) {
 	os.Exit(suite.Main(m, func() lab.Cluster {

@@ -87,6 +87,9 @@ type Options struct {
 // For returns a handle that reports to t.
 func (c Cluster) For(t T) Cluster { return Cluster{t, c.shared, c.patience} }
 
+// WithPatience returns a handle whose Eventually waits for so long.
+func (c Cluster) WithPatience(d time.Duration) Cluster { return Cluster{c.T, c.shared, d} }
+
 // Must fails on an error.
 func (c Cluster) Must(err error) {
 	if err != nil {

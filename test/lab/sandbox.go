@@ -10,6 +10,7 @@ package lab
 import (
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"os/signal"
@@ -34,7 +35,7 @@ func Main(run func() int) int {
 	code := 0
 	switch os.Getenv(roleVariable) {
 	case "":
-		code, err = supervise()
+		code, err = supervise(os.Args[1:], os.Stdout, os.Stderr)
 	case "sandbox":
 		if err = furnish(); err == nil {
 			code = run()
@@ -44,6 +45,10 @@ func Main(run func() int) int {
 	case "fuse":
 		err = serveFUSE()
 	}
+	return exitCode(code, err)
+}
+
+func exitCode(code int, err error) int {
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "lab:", err)
 		return 1
@@ -60,7 +65,8 @@ func self(role string, args ...string) *exec.Cmd {
 	return cmd
 }
 
-func supervise() (code int, err error) {
+// supervise runs this program in a new sandbox.
+func supervise(args []string, stdout, stderr io.Writer) (code int, err error) {
 	if os.Geteuid() != 0 {
 		return 0, errors.New("the lab needs root, to make namespaces, cgroups and loop mounts")
 	}
@@ -77,9 +83,9 @@ func supervise() (code int, err error) {
 	}
 
 	runtime.LockOSThread() // the death signal follows the thread, not the process
-	cmd := self("sandbox", os.Args[1:]...)
+	cmd := self("sandbox", args...)
 	cmd.Env = append(cmd.Env, dirVariable+"="+dir, "TMPDIR="+dir)
-	cmd.Stdout, cmd.Stderr = os.Stdout, os.Stderr
+	cmd.Stdout, cmd.Stderr = stdout, stderr
 	cmd.SysProcAttr = &syscall.SysProcAttr{
 		Cloneflags: unix.CLONE_NEWPID | unix.CLONE_NEWNS | unix.CLONE_NEWNET, Pdeathsig: syscall.SIGKILL, Setsid: true,
 	}

@@ -1,6 +1,6 @@
 // Package nodes tests the shipped image and manifests on nodes that run real
-// systemd, containerd and kubelets. The tests share three nodes and take turns,
-// in any order: each puts back what it changed.
+// systemd, containerd and kubelets. Several labs run side by side. The tests of one lab
+// share its three nodes and take turns, in any order: each puts back what it changed.
 package nodes
 
 import (
@@ -25,7 +25,7 @@ const (
 )
 
 var (
-	suite lab.Suite
+	suite = lab.Suite{Labs: 4}
 	names = []string{"n1", "n2", "n3"}
 	// running is the configuration that the agents have; "" is the shipped one.
 	running string

@@ -1,39 +1,9 @@
 package lab
 
 import (
-	"os"
 	"strconv"
 	"strings"
-	"testing"
 )
-
-// Suite is the one lab that a package's tests share.
-type Suite struct{ cluster Cluster }
-
-// Main is the body of TestMain. Without root it starts nothing, so that each
-// test is skipped by name.
-func (s *Suite) Main(m *testing.M, start func() Cluster) int {
-	if os.Geteuid() != 0 {
-		return m.Run()
-	}
-	return Main(func() int {
-		s.cluster = start()
-		return m.Run()
-	})
-}
-
-// Use returns the lab for one test.
-func (s *Suite) Use(t *testing.T) Cluster {
-	t.Helper()
-	if s.cluster.shared == nil {
-		const why = "the lab needs root"
-		if os.Getenv("CI") != "" {
-			t.Fatal(why)
-		}
-		t.Skip(why)
-	}
-	return s.cluster.For(t)
-}
 
 // Metric sums the series of a scrape whose lines start with prefix, and reports
 // whether there was any.
