@@ -95,6 +95,9 @@ func (w *world) tryALatePod(ctx context.Context, h, _ *host) {
 	drained := func() bool { return w.condition(h, gpu).Reason == string(outage.Drained) }
 	w.step(ctx, time.Minute, func() { h.set(gpu, health.Firing) })
 	w.want(h, drained, "it is not drained")
+	// Each node may list its Leases once meanwhile.
+	w.step(ctx, 4*time.Minute, func() { w.calls = 0 })
+	w.want(h, func() bool { return w.calls <= len(w.hosts) }, "it polls while it is drained")
 	w.step(ctx, time.Second, func() { w.addPod(h, true) })
 	w.want(h, not(drained), "it says Drained with a pod on it")
 

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/taintd/taintd/test/lab"
 	"github.com/taintd/taintd/test/tools"
@@ -103,9 +102,7 @@ func testControlPlaneNodesGoOneAtATime(t *testing.T) {
 		m.drop("/update")
 		m.put("/healthy", "")
 		m.restart()
-		if len(fleet) > 0 {
-			time.Sleep(13 * time.Second) // the others have asked again by then
-		}
+		hostsOf(fleet).awaitRetry()
 		wantNoneDown(t, fleet, "before the etcd of "+m.name+" is back")
 		m.Eventually("status names the pod", func() string {
 			status := m.taintd(0, "status NODE")

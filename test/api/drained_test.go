@@ -1,10 +1,11 @@
 package api
 
 import (
+	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/taintd/taintd/test/lab"
 	"github.com/taintd/taintd/test/tools"
@@ -16,19 +17,14 @@ func TestAPodThatLandsOnADrainedNodeIsNoticed(t *testing.T) {
 	useManifests(h.Cluster, tools.Path)
 	p := h.proxy()
 	h.put("/fault", "")
-	h.witnessed = true
 	h.start(with(faultRule, "drain: true"))
 	h.wantCondition("fault", "True/Drained")
-	h.catchUp()
-	h.Eventually("both of the witness's Events are written", func() string {
-		events := h.Kubectl("get", "events", "--field-selector", "involvedObject.name="+h.name, "-o", "custom-columns=MESSAGE:.message")
-		return lab.Unless(strings.Contains(events, "/witness exists") && strings.Contains(events, "/witness does not exist"), events)
+	h.Eventually("it watches the node's pods", func() string {
+		watches := slices.ContainsFunc(p.requests(), func(r string) bool {
+			return strings.HasPrefix(r, "GET /api/v1/pods?") && strings.Contains(r, "watch=")
+		})
+		return lab.Unless(watches, fmt.Sprint(p.requests()))
 	})
-	sent := len(p.requests())
-	time.Sleep(7 * time.Second)
-	if looks := p.requests()[sent:]; len(looks) >= 2 {
-		t.Errorf("in 7 s it sent %q", looks)
-	}
 
 	h.addPod("late", ownedBy("ReplicaSet"), "")
 	h.wantCondition("fault", "True/FileExists")

@@ -123,6 +123,7 @@ func TestTheTotalCapsTheGroupsAndASickNodeKeepsItsSlots(t *testing.T) {
 	const name = "total"
 	rules := "\n- {name: health, file: {path: /sick}}" + gated(name, "maxNodes: 1, per: total, maxTotal: 1, settle: 2s")
 	first, second := inRack(t, name, "a"), inRack(t, name, "b")
+	second.witnessed = true
 	first.start(rules)
 	second.start(rules)
 	first.put("/fault", "")
@@ -141,7 +142,7 @@ func TestTheTotalCapsTheGroupsAndASickNodeKeepsItsSlots(t *testing.T) {
 	if fields := strings.Join(strings.Fields(status), " "); !strings.Contains(fields, "total total 1/1 "+first.name) {
 		t.Errorf("the total is not in:\n%s", status)
 	}
-	time.Sleep(13 * time.Second) // a held node has asked again by then
+	fleet{second}.awaitRetry()
 	second.wantHistory(history, ownSoftTaint(name))
 
 	first.annotate("taintd.io/ignore", `"health"`)

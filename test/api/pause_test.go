@@ -7,7 +7,6 @@ import (
 	"strings"
 	"syscall"
 	"testing"
-	"time"
 
 	"github.com/taintd/taintd/test/lab"
 	"github.com/taintd/taintd/test/tools"
@@ -79,7 +78,7 @@ func TestAPauseStopsADrain(t *testing.T) {
 
 func TestUnderAPauseNothingNewComesAndRecoveriesClear(t *testing.T) {
 	h := pausingHost(t)
-	h.start(with(faultRule, "evictAfter: 3s") + maintenanceRule)
+	h.start(with(faultRule, "evictAfter: 3s") + maintenanceRule + with(witnessRule, "for: 3s"))
 	h.put("/fault", "")
 	h.wantTaints(fault)
 	h.taintd(0, "pause --all --reason night", "all rules paused")
@@ -93,7 +92,7 @@ func TestUnderAPauseNothingNewComesAndRecoveriesClear(t *testing.T) {
 		message := h.wantCondition("maintenance", "True/Paused")
 		return lab.Unless(strings.Contains(message, "morning"), message)
 	})
-	time.Sleep(3 * time.Second)
+	h.catchUp() // the witness takes as long as evictAfter
 	h.drop("/fault")
 	h.wantTaints()
 	h.wantHistory(history, fault, "")

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"net/http"
 	"testing"
-	"time"
 )
 
 // These are part of TestReboots, which gives them their rights. No controller runs, so each sets its budgets' status.
@@ -40,6 +39,7 @@ func testThreeNodesShareOneRoom(t *testing.T) {
 	var fleet []*machine
 	for range 3 {
 		m := machineOn(soleHost(t), rebootingRule)
+		m.witnessed = true
 		m.addDaemon("storage", "three")
 		m.startRebooter()
 		m.put("/fault", "")
@@ -52,13 +52,11 @@ func testThreeNodesShareOneRoom(t *testing.T) {
 	for len(fleet) > 1 {
 		var m *machine
 		m, fleet = nextDown(fleet)
-		time.Sleep(2 * time.Second)
 		for _, other := range fleet {
-			if other.asked.Load() {
-				t.Fatalf("%s goes together with %s", other.name, m.name)
-			}
 			wantText(t, other.wantCondition("fault", "True/RebootBlocked"), "default/three")
 		}
+		hostsOf(fleet).awaitRetry()
+		wantNoneDown(t, fleet, "together with "+m.name)
 		m.agent.Kill()
 		m.drop("/fault")
 		m.restart()

@@ -31,6 +31,13 @@ func (f fleet) awaitRetry() {
 	}
 }
 
+func hostsOf(machines []*machine) (f fleet) {
+	for _, m := range machines {
+		f = append(f, m.host)
+	}
+	return f
+}
+
 // awaitAsking returns once each has made another read.
 func (f fleet) awaitAsking() {
 	const reads = `taintd_api_requests_total{code="200",verb="GET"}`

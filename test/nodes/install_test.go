@@ -159,12 +159,14 @@ func TestAForbiddenConfigurationStopsAtItsFirstNode(t *testing.T) {
 	c := use(t, "")
 	c.configure(header + "rules: [{name: a, file: {path: /a}, taint: example.com/a:NoSchedule}]")
 	c.Kubectl("-n", "taintd", "rollout", "restart", "daemonset/taintd")
+	var refuser string
 	refusing := func() (count, ready int) {
 		for _, pod := range c.Pods("taintd", agentLabel) {
 			if lab.Ready(&pod) {
 				ready++
 			} else if pod.Status.PodIP != "" && pod.DeletionTimestamp == nil {
 				if _, why := lab.Fetch("http://" + pod.Status.PodIP + ":9850/readyz"); strings.Contains(why, "taint key example.com/a is not in the allow-list") {
+					refuser = pod.Name
 					count++
 				}
 			}
@@ -175,7 +177,11 @@ func TestAForbiddenConfigurationStopsAtItsFirstNode(t *testing.T) {
 		count, _ := refusing()
 		return lab.Unless(count == 1, fmt.Sprint(count))
 	})
-	time.Sleep(5 * time.Second)
+	c.Eventually("the kubelet has found it not ready", func() string {
+		events := c.Kubectl("-n", "taintd", "get", "events", "--field-selector", "reason=Unhealthy,involvedObject.name="+refuser)
+		return lab.Unless(strings.Contains(events, "statuscode: 503"), events)
+	})
+	c.Eventually("the controller has had its turn", func() string { return c.controllerLags("taintd", "taintd", agentLabel) })
 	if count, ready := refusing(); count != 1 || ready != len(names)-1 {
 		t.Errorf("%d agents have the new rules and %d are ready", count, ready)
 	}

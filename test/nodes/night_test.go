@@ -118,13 +118,36 @@ func (n *night) until(what string, done func() bool) {
 	})
 }
 
-// wantNoReboot outlasts the time after which an agent asks again.
+// wantNoReboot gives every agent its turn. One that waits for the budget asks for it again. Then each reports
+// the rule noise twice, and it writes a condition only once it has acted on all that it knows.
 func (n *night) wantNoReboot(why string) {
 	n.t.Helper()
-	before, end := len(n.rebooted), time.Now().Add(14*time.Second)
-	n.until("some time has passed", func() bool { return time.Now().After(end) })
-	if len(n.rebooted) != before {
-		n.t.Fatalf("%s rebooted %s", n.rebooted[before], why)
+	reads := func(address string) float64 {
+		_, scrape := lab.Fetch("http://" + address + "/metrics")
+		count, _ := lab.Metric(scrape, `taintd_api_requests_total{code="200",verb="GET"}`)
+		return count
+	}
+	await := func(what string, done func() bool) {
+		n.t.Helper()
+		n.Eventually(what, func() string {
+			for _, name := range names {
+				if n.Halted(name) || n.reason(name, "patch") == "Rebooting" {
+					n.t.Fatalf("%s reboots %s", name, why)
+				}
+			}
+			return lab.Unless(done(), "no sign of that")
+		})
+	}
+	for _, name := range names {
+		if slices.Contains([]string{"BudgetExhausted", "PeersUnavailable"}, n.reason(name, "patch")) {
+			address := n.address(name)
+			before := reads(address)
+			await(name+" has asked again", func() bool { return reads(address) > before })
+		}
+		n.On(name, "touch /run/noise")
+		await(name+" reports the noise", func() bool { return n.reason(name, "noise") == "FileExists" })
+		n.On(name, "rm /run/noise")
+		await(name+" reports its end", func() bool { return n.reason(name, "noise") == "FileMissing" })
 	}
 }
 

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/taintd/taintd/test/lab"
 )
@@ -37,7 +36,7 @@ func TestAFailedCheckStandsUntilARunSucceeds(t *testing.T) {
 		t.Run(kind, func(t *testing.T) {
 			c := use(t, byCheck)
 			c.addUnits("n1", map[string]string{
-				"check.service": "[Service]\nType=" + kind + "\nExecStart=sh -c 'sleep 1.5; test -e /run/passes'\n",
+				"check.service": "[Service]\nType=" + kind + "\nExecStart=sh -c 'sleep 1.5; test -e /run/passes && echo passed >>/run/passes'\n",
 				"check.timer":   "[Timer]\nOnActiveSec=1ms\nOnUnitInactiveSec=700ms\nAccuracySec=10ms\n",
 			})
 			t.Cleanup(func() { c.On("n1", "rm -f /run/passes") })
@@ -52,7 +51,10 @@ func TestAFailedCheckStandsUntilARunSucceeds(t *testing.T) {
 
 			c.On("n1", "touch /run/passes")
 			c.WaitTaints("n1", "")
-			time.Sleep(5 * time.Second)
+			c.Eventually("the check has passed for longer than the rule's for", func() string {
+				runs := c.Read(c.Inside("n1", "/run/passes"))
+				return lab.Unless(strings.Count(runs, "passed") >= 4, runs)
+			})
 			c.wantHistory(history, "n1", "", checkFailed, "")
 		})
 	}

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/taintd/taintd/test/lab"
@@ -109,12 +109,38 @@ func TestARolloutGetsPastADeadNodeAndStopsAtARefusal(t *testing.T) {
 	}
 	count := rollOut("refused")
 	c.Eventually("the rollout has begun", func() string { return lab.Unless(count() > 0, "it has not") })
-	for range 6 {
-		time.Sleep(500 * time.Millisecond)
+	c.Eventually("the controller has had its turn", func() string {
 		if got := count(); got > size/20 {
 			t.Fatalf("a version that is never ready has reached %d nodes", got)
 		}
+		return c.controllerLags("default", "many", "app=many")
+	})
+	if got := count(); got > size/20 {
+		t.Fatalf("a version that is never ready has reached %d nodes", got)
 	}
+}
+
+// controllerLags is "" once a DaemonSet's status agrees with its pods, and none of those is on its way in or out.
+// The controller writes the status last, so it has then done all that it would.
+func (c cluster) controllerLags(namespace, name, selector string) string {
+	var set appsv1.DaemonSet
+	c.Call(http.MethodGet, "/apis/apps/v1/namespaces/"+namespace+"/daemonsets/"+name, "", &set)
+	var ready, updated int32
+	for _, pod := range c.Pods(namespace, selector) {
+		if pod.Spec.NodeName == "" {
+			return pod.Name + " has no node yet"
+		}
+		if lab.Ready(&pod) {
+			ready++
+		}
+		if pod.Labels["pod-template-generation"] == set.Annotations[appsv1.DeprecatedTemplateGeneration] {
+			updated++
+		}
+	}
+	status := set.Status
+	agrees := status.NumberReady == ready && status.UpdatedNumberScheduled == updated
+	complete := status.ObservedGeneration == set.Generation && status.CurrentNumberScheduled == status.DesiredNumberScheduled
+	return lab.Unless(agrees && complete, fmt.Sprintf("%+v, with %d ready and %d updated", status, ready, updated))
 }
 
 func (c cluster) runAsKubelet(pod corev1.Pod, dead string) {
