@@ -59,7 +59,7 @@ func (r Request) String() string {
 
 // Digest tells one request from the next.
 func (r Request) Digest() string {
-	return digest(fmt.Sprint(r.By, r.At.UnixNano(), r.Reason, r.From.Unix(), r.Reboot))
+	return digest(fmt.Sprint(r.By, r.At.UnixNano(), r.Reason, r.From.Unix(), r.Reboot) + r.Flags())
 }
 
 // Boot identifies one boot of one Node.

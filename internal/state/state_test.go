@@ -3,6 +3,7 @@ package state
 import (
 	"errors"
 	"testing"
+	"time"
 )
 
 // version1 has every field of format 1. Every later build must open it whole.
@@ -80,4 +81,14 @@ func FuzzDecode(f *testing.F) {
 			t.Errorf("%s reads back as %s, %v", s.Encode(), again.Encode(), err)
 		}
 	})
+}
+
+// A command's times have whole seconds, so a script can repeat a request within one.
+func TestARequestThatGainsAFlagIsANewOne(t *testing.T) {
+	plain := Request{Note: Note{By: "ana", Reason: "disk", At: time.Date(2027, 1, 5, 9, 0, 0, 0, time.UTC)}}
+	urgent, pastTheGates := plain, plain
+	urgent.Urgent, pastTheGates.IgnoreGates = true, true
+	if digests := map[string]bool{plain.Digest(): true, urgent.Digest(): true, pastTheGates.Digest(): true}; len(digests) != 3 {
+		t.Errorf("the three have the digests %v", digests)
+	}
 }
