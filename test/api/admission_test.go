@@ -51,7 +51,7 @@ func TestARefusedKeyDoesNotHoldUpAnother(t *testing.T) {
 	h.put("/fault", "")
 	h.put("/maintenance", "")
 	h.wantTaints(maintenance)
-	wantText(t, h.wantCondition("fault", "True/TaintRefused"), "not in this cluster")
+	h.wantCondition("fault", "True/TaintRefused", "not in this cluster")
 	h.wantEvent("TaintRefused", "not in this cluster")
 	h.waitRoute("/readyz", http.StatusServiceUnavailable, "not in this cluster")
 	h.WaitMetric(h.address, `taintd_taint_desired{effect="NoSchedule"`, 1)
@@ -99,7 +99,7 @@ func TestARefusedTaintLeavesNoGap(t *testing.T) {
 	for h, want := range map[*host]string{swapped: fault, fresh: starting} {
 		history := h.RecordNode(h.name)
 		h.launch(refused + "\nstartupTaint: " + starting)
-		wantText(t, h.wantCondition("fault", "True/TaintRefused"), "example.com/a is not in the allow-list")
+		h.wantCondition("fault", "True/TaintRefused", "example.com/a is not in the allow-list")
 		h.wantHistory(history, want)
 	}
 }
@@ -162,7 +162,7 @@ func TestATaintThatAWebhookDropsIsNotTakenForSet(t *testing.T) {
 				t.Fatalf("%d writes and %d TaintAdded Events, want a few and none", writes, len(events))
 			}
 			h.waitRoute("/readyz", http.StatusServiceUnavailable, "a mutating admission webhook")
-			wantText(t, h.wantCondition("fault", "True/TaintRefused"), fault)
+			h.wantCondition("fault", "True/TaintRefused", fault)
 			h.WaitMetric(h.address, "taintd_taint_changes_total", 0)
 			if status := h.Run(h.Taintd("status", h.name, "-o", "json")); strings.Contains(status, `"`+fault+`"`) {
 				t.Errorf("status lists the taint: %s", status)
@@ -204,7 +204,7 @@ func TestADroppedTaintWithAReceiptHoldsUpNoOther(t *testing.T) {
 		return slices.DeleteFunc(all, func(t corev1.Taint) bool { return t.Key == "maintenance" })
 	})
 	h.put("/maintenance", "")
-	wantText(t, h.wantCondition("maintenance", "True/TaintRefused"), "a mutating admission webhook")
+	h.wantCondition("maintenance", "True/TaintRefused", "a mutating admission webhook")
 	h.put("/fault", "")
 	h.wantTaints(fault)
 }

@@ -89,7 +89,7 @@ func testControlPlaneNodesGoOneAtATime(t *testing.T) {
 	fleet[0].put("/update", "")
 	fleet[1].put("/update", "")
 	fleet[2].drop("/healthy")
-	wantText(t, fleet[0].wantCondition("update", "True/ControlPlaneBusy"), dead.name+" (not Ready)")
+	fleet[0].wantCondition("update", "True/ControlPlaneBusy", dead.name+" (not Ready)")
 	fleet[2].wantCondition("broken", "True/ControlPlaneBusy")
 	fleet[2].wantTaints(ownTaint("broken"))
 	wantNoneDown(t, fleet, "beside a dead node")
@@ -140,7 +140,7 @@ func wantBusy(t *testing.T, waiting []*machine, rule string, out *machine) {
 	}
 	hosts.awaitRetry()
 	for _, m := range waiting {
-		wantText(t, m.wantCondition(rule, "True/ControlPlaneBusy"), out.name)
+		m.wantCondition(rule, "True/ControlPlaneBusy", out.name)
 	}
 	wantNoneDown(t, waiting, "while "+out.name+" is out")
 }
@@ -170,7 +170,7 @@ func testNoControlPlaneNodeRebootsBesideOneThatIsParked(t *testing.T) {
 	parked, other := controlPlaneNode(t, "control-plane"), controlPlaneNode(t, "master")
 	parked.taintd(0, "maintenance start NODE --rule parked --reason disk --wait --timeout 1m")
 	other.put("/update", "")
-	wantText(t, other.wantCondition("update", "True/ControlPlaneBusy"), parked.name)
+	other.wantCondition("update", "True/ControlPlaneBusy", parked.name)
 	wantNoneDown(t, []*machine{other}, "beside a parked node")
 	parked.taintd(0, "maintenance stop NODE --rule parked")
 	other.awaitRequest()

@@ -68,7 +68,7 @@ func testWhichPodsADrainEvicts(t *testing.T) {
 	h.start(with(faultRule, "drain: true"))
 	h.put("/fault", "")
 
-	wantText(t, h.wantCondition("fault", "True/DrainBlocked"), h.name+"-bare (no controller")
+	h.wantCondition("fault", "True/DrainBlocked", h.name+"-bare (no controller")
 	h.wantEvent("DrainBlocked", h.name+"-bare")
 	h.wantEvicted("managed", "scratch")
 	h.WaitMetric(h.address, "taintd_drain_pods_remaining", 3)

@@ -40,7 +40,7 @@ func TestADrainThatCannotReadHasNoCount(t *testing.T) {
 	h.addPod("unseen", ownedBy("ReplicaSet"), "")
 	h.put("/fault", "")
 	h.launch(with(faultRule, "drain: true"))
-	wantText(t, h.wantCondition("fault", "True/DrainBlocked"), "cannot list the node's pods")
+	h.wantCondition("fault", "True/DrainBlocked", "cannot list the node's pods")
 	_, scrape := h.metric("")
 	if count, found := lab.Metric(scrape, "taintd_drain_pods_remaining"); found {
 		t.Errorf("it reports %v pods remaining", count)

@@ -40,7 +40,7 @@ func testWhatADrainWaitsFor(t *testing.T) {
 	h.addPolicyPods()
 	h.start(with(faultRule, policy))
 	h.put("/fault", "")
-	wantText(t, h.wantCondition("fault", "True/DrainWaiting"), "-job (matches job=long)", "-precious (karpenter.sh/do-not-disrupt=true)")
+	h.wantCondition("fault", "True/DrainWaiting", "-job (matches job=long)", "-precious (karpenter.sh/do-not-disrupt=true)")
 	h.wantEvicted("bare")
 	h.taintd(1, "wait NODE --rule fault --timeout 5s", "-job (matches job=long)")
 
@@ -48,7 +48,7 @@ func testWhatADrainWaitsFor(t *testing.T) {
 	h.finishPod("precious")
 	h.Call(http.MethodPatch, "/api/v1/namespaces/default/pods/"+h.name+"-job/status", `{"status": {"phase": "Succeeded"}}`, nil)
 	stay := []string{"-bare (still terminating 1s past", "-tolerating (tolerates the taint)", "-daemon (DaemonSet)"}
-	wantText(t, h.wantCondition("fault", "True/Drained"), stay...)
+	h.wantCondition("fault", "True/Drained", stay...)
 	h.taintd(0, "wait NODE --rule fault --timeout 1m", stay...)
 }
 
@@ -92,7 +92,7 @@ func testADrainWaitsForVolumes(t *testing.T) {
 	rules := with(faultRule, "drain: true")
 	h.start(rules)
 	h.put("/fault", "")
-	wantText(t, h.wantCondition("fault", "True/DrainWaiting"), "csi/leaving")
+	h.wantCondition("fault", "True/DrainWaiting", "csi/leaving")
 	h.taintd(1, "wait NODE --rule fault --timeout 5s", "2 volumes still attached")
 	h.setVolumes("csi/kept")
 	h.wantCondition("fault", "True/Drained")
@@ -106,7 +106,7 @@ func testADrainWaitsForVolumes(t *testing.T) {
 	earlier := time.Now().Add(-5*time.Minute + 3*time.Second).UTC().Format(time.RFC3339)
 	h.annotate("taintd.io/state", fmt.Sprintf("%q", before+`"emptied":"`+earlier+after[len(earlier):]))
 	h.start(rules)
-	wantText(t, h.wantCondition("fault", "True/Drained"), "still attached: csi/kept, csi/stuck")
+	h.wantCondition("fault", "True/Drained", "still attached: csi/kept, csi/stuck")
 	h.taintd(0, "wait NODE --rule fault --timeout 10s", "still attached after 5m0s")
 }
 
@@ -144,7 +144,7 @@ func testExplainARule(t *testing.T) {
 	h.taintd(0, "explain NODE --rule maintenance", "With rule maintenance: 4 evicted now")
 	h.taintd(2, "explain NODE --rule fault", `unknown rule "fault": the configuration has maintenance, disk, gpu`)
 	h.put("/fault", "")
-	wantText(t, h.wantCondition("fault", "True/DrainBlocked"), h.name+"-guarded")
+	h.wantCondition("fault", "True/DrainBlocked", h.name+"-guarded")
 	h.wantEvicted("bare")
 	h.WaitMetric(h.address, `taintd_rule_waiting{reason="DrainBlocked"`, 1)
 }

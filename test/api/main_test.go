@@ -21,7 +21,7 @@ import (
 )
 
 // Many tests need a cluster to themselves, so there are several.
-var suite = lab.Suite{Labs: 3}
+var suite = lab.Suite{Labs: 2}
 
 func TestMain(m *testing.M) {
 	os.Exit(suite.Main(m, func() lab.Cluster {
@@ -174,9 +174,9 @@ func (h *host) wantTaints(taints ...string) {
 	h.WaitTaints(h.name, strings.Join(taints, " "))
 }
 
-func (h *host) wantCondition(rule, want string) string {
+func (h *host) wantCondition(rule, want string, words ...string) string {
 	h.t.Helper()
-	return h.WaitCondition(h.name, rule, want)
+	return h.WaitCondition(h.name, rule, want, words...)
 }
 
 // cycle shows that the agent reacts by event: its rule polls once an hour.

@@ -54,7 +54,7 @@ func testAPeerThatIsReadyMayBeDown(t *testing.T) {
 		peers[0].name + " (its static pod kube-system/etcd-" + peers[0].name + " is not Ready)", "kube-system/kube-apiserver-" + peers[1].name + " is not Ready",
 		peers[2].name + " (its condition EtcdIsVoter is not True)", peers[3].name + " (its static pod for etcd is missing)",
 	}
-	wantText(t, m.wantCondition("fault", "True/ControlPlaneBusy"), reasons[:3]...)
+	m.wantCondition("fault", "True/ControlPlaneBusy", reasons[:3]...)
 	_, found := m.Try(m.Taintd("doctor", "--config", m.configFile(m.rules)))
 	wantText(t, found, append(reasons, "ControlPlaneBusy")...)
 

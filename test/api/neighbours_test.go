@@ -95,7 +95,7 @@ func testEvictionsGoSideBySide(t *testing.T) {
 		_, page := lab.Fetch("http://" + h.address + "/metrics")
 		return lab.Unless(open.Load() == count && strings.Contains(page, fmt.Sprintf(`taintd_drain_pods_remaining{rule="fault"} %d`, count)), fmt.Sprint(open.Load(), " are"))
 	})
-	wantText(t, h.wantCondition("fault", "True/DrainBlocked"), "webhook")
+	h.wantCondition("fault", "True/DrainBlocked", "webhook")
 }
 
 func testADrainHeedsRetryAfter(t *testing.T) {
@@ -132,7 +132,7 @@ func testAdviceIsGivenOnlyWhereItIsTrue(t *testing.T) {
 	h.launch(with(faultRule, "drain: true, cordon: true"))
 	h.waitRoute("/readyz", http.StatusServiceUnavailable, "no cordons here")
 	h.put("/fault", "")
-	wantText(t, h.wantCondition("fault", "True/DrainBlocked"), "not today")
+	h.wantCondition("fault", "True/DrainBlocked", "not today")
 	if log := h.agent.Log(); strings.Contains(log, "more rights") {
 		t.Errorf("it gives advice that cannot help:\n%s", log)
 	}

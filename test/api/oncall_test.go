@@ -37,7 +37,7 @@ func TestIgnoreKeepsOtherOverrides(t *testing.T) {
 	ignore("--rule", "fault", "--reason", "false alarm")
 	wantList("other,maintenance,fault")
 	h.wantTaints()
-	wantText(t, h.wantCondition("fault", "False/Ignored"), "ignored by admin", "false alarm")
+	h.wantCondition("fault", "False/Ignored", "ignored by admin", "false alarm")
 	wantText(t, strings.Join(strings.Fields(h.Run(h.Taintd("history", h.name))), " "), "fault admin removed "+fault+" false alarm")
 
 	ignore("--rule", "*")

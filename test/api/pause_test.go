@@ -52,7 +52,7 @@ func TestAPauseStopsADrain(t *testing.T) {
 	h.awaitRound(p)
 	asked := p.evictions()
 	h.Kubectl("delete", "pdb", h.name)
-	wantText(t, h.wantCondition("fault", "True/Paused"), "by admin", "incident-7")
+	h.wantCondition("fault", "True/Paused", "by admin", "incident-7")
 	h.WaitMetric(h.address, `taintd_rule_paused{rule="fault"}`, 1)
 	h.taintd(0, "status", "rule fault paused by admin at ", "incident-7")
 	h.taintd(0, "status -o json", `"by": "admin"`)

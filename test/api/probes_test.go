@@ -43,7 +43,7 @@ func TestALostGPUStaysLostUntilAReset(t *testing.T) {
 	h.start(gpuRule)
 	h.wantCondition("gpu", "False/GPUsOK")
 	h.removeGPU(3)
-	wantText(t, h.wantCondition("gpu", "True/GPUMissing"), "7 of 8", gpuAddress(3))
+	h.wantCondition("gpu", "True/GPUMissing", "7 of 8", gpuAddress(3))
 	history := h.RecordNode(h.name)
 
 	h.agent.Kill()
@@ -60,7 +60,7 @@ func TestALostGPUStaysLostUntilAReset(t *testing.T) {
 	h.agent.Kill()
 	h.removeGPU(4)
 	h.start(gpuRule)
-	wantText(t, h.wantCondition("gpu", "True/GPUMissing"), "6 of 7")
+	h.wantCondition("gpu", "True/GPUMissing", "6 of 7")
 }
 
 func TestAGPUNodeIsDedicated(t *testing.T) {
@@ -82,7 +82,7 @@ func TestABrokenProbeChangesNothing(t *testing.T) {
 	h.addGPUs(2)
 	history := h.RecordNode(h.name)
 	h.start(gpuRule + "\n- {name: maintenance, systemd: {units: [maintenance.target]}, taint: " + maintenance + "}")
-	wantText(t, h.wantCondition("maintenance", "Unknown/NoSystemBus"), "use the file probe")
+	h.wantCondition("maintenance", "Unknown/NoSystemBus", "use the file probe")
 	hide := func(from, to string) { h.Must(os.Rename(h.root+from, h.root+to)) }
 
 	hide("/sys", "/hidden")
@@ -178,7 +178,7 @@ func TestAnotherAgentsConditionSetsAndClearsATaint(t *testing.T) {
 	}
 	set("True")
 	h.wantTaints(fault)
-	wantText(t, h.wantCondition("deadlock", "True/ConditionMatches"), "DockerHung")
+	h.wantCondition("deadlock", "True/ConditionMatches", "DockerHung")
 	set("Unknown")
 	h.wantCondition("deadlock", "True/ProbeUnknown")
 	set("False")

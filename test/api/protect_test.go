@@ -27,7 +27,7 @@ func testProtectHoldsUpTheDrainAndTheReboot(t *testing.T) {
 	m := storageMachine(t, with(brokenRule, "drain: true, reboot: true"))
 	m.addPod("osd", ownedBy("ReplicaSet"), "")
 	m.launch()
-	wantText(t, m.wantCondition("fault", "True/GateClosed"), "before a drain", "/unclean")
+	m.wantCondition("fault", "True/GateClosed", "before a drain", "/unclean")
 	m.wantTaints(fault)
 	m.wantEvicted()
 	if m.Node(m.name).Spec.Unschedulable {
@@ -40,7 +40,7 @@ func testProtectHoldsUpTheDrainAndTheReboot(t *testing.T) {
 	m.finishPod("osd")
 	m.taintd(0, "wait NODE --rule fault --timeout 1m")
 	m.waitLog("before a reboot")
-	wantText(t, m.wantCondition("fault", "True/GateClosed"), "/error")
+	m.wantCondition("fault", "True/GateClosed", "/error")
 	if m.asked.Load() || !m.Node(m.name).Spec.Unschedulable {
 		t.Errorf("it has asked for a reboot: %t; it has cordoned: %t", m.asked.Load(), m.Node(m.name).Spec.Unschedulable)
 	}
@@ -72,7 +72,7 @@ func testABudgetThatHasFailedToCountHoldsUpAReboot(t *testing.T) {
 	m.startRebooter()
 	m.put("/fault", "")
 	m.launch()
-	wantText(t, m.wantCondition("fault", "True/RebootBlocked"), m.name+"-database")
+	m.wantCondition("fault", "True/RebootBlocked", m.name+"-database")
 	// The next count would work for that of the DaemonSet too.
 	m.setBudget(m.name, 1, "SufficientPods")
 	m.Eventually("the other budget is in the way", func() string {

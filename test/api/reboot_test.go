@@ -140,7 +140,7 @@ func testAnIncurableFault(t *testing.T) {
 	for m.boots < 3 {
 		m.awaitReboot()
 	}
-	wantText(t, m.wantCondition("fault", "True/RebootDidNotHelp"), "3 reboots within 24h", "taintd reset")
+	m.wantCondition("fault", "True/RebootDidNotHelp", "3 reboots within 24h", "taintd reset")
 	m.witnessed = true
 	m.restart()
 	m.catchUp()
@@ -158,9 +158,9 @@ func testAnIncurableFault(t *testing.T) {
 	time.Sleep(time.Second) // stored times have whole seconds, and no real reboot is quicker
 	m.drop("/healthy")
 	m.wantTaints(fault)
-	wantText(t, m.wantCondition("fault", "True/RebootLimit"), "3 reboots within 24h")
+	m.wantCondition("fault", "True/RebootLimit", "3 reboots within 24h")
 	m.taintd(0, "reset NODE", "forgets 3 reboots")
-	wantText(t, m.wantCondition("fault", "True/Rebooting"), "attempt 1 of 3")
+	m.wantCondition("fault", "True/Rebooting", "attempt 1 of 3")
 	m.WaitMetric(m.address, "taintd_rebooting", 1)
 }
 
@@ -168,7 +168,7 @@ func testWithoutARebooter(t *testing.T) {
 	m := newMachine(t, with(faultRule, "drain: true, reboot: true"))
 	m.put("/fault", "")
 	m.launch()
-	wantText(t, m.wantCondition("fault", "True/RebooterMissing"), "deploy/reboot.patch.yaml")
+	m.wantCondition("fault", "True/RebooterMissing", "deploy/reboot.patch.yaml")
 	m.wantTaints()
 	m.taintd(2, "maintenance start NODE --rule fault --reason x --reboot", "needs the rebooter")
 	m.startRebooter()

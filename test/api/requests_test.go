@@ -19,7 +19,7 @@ func TestARequestWorksUnderTheBuiltInRules(t *testing.T) {
 	for _, restart := range []bool{false, true} {
 		h.taintd(0, "maintenance start NODE --reason new-disk --wait --timeout 1m", h.name+": requested maintenance", "is drained")
 		h.wantTaints(maintenance)
-		wantText(t, h.wantCondition("maintenance", "True/Requested"), "by admin", "new-disk")
+		h.wantCondition("maintenance", "True/Requested", "by admin", "new-disk")
 		h.taintd(0, "status NODE", "REQUESTED", "admin", "new-disk")
 		if restart {
 			h.agent.Kill()

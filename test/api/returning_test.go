@@ -29,7 +29,7 @@ func testANodeThatIsRegisteredAnew(t *testing.T) {
 	m.startRebooter()
 	m.launch()
 	m.registerAnew()
-	wantText(t, m.wantCondition("fault", "True/Rebooting"), "attempt 2 of 2")
+	m.wantCondition("fault", "True/Rebooting", "attempt 2 of 2")
 	m.registerAnew()
 	m.wantCondition("fault", "True/RebootDidNotHelp")
 	m.Eventually("the Node has taken the attempts over", func() string {
@@ -64,9 +64,9 @@ func testACriticalPodThatNeverComesBack(t *testing.T) {
 	m.restart()
 
 	// The network's Ready is left from the boot before.
-	wantText(t, m.wantCondition(name, "True/Returning"), m.name+"-network")
+	m.wantCondition(name, "True/Returning", m.name+"-network")
 	report("network", "test://2", "False")
-	wantText(t, m.wantCondition(name, "False/NotSettled"), m.name+"-network")
+	m.wantCondition(name, "False/NotSettled", m.name+"-network")
 	m.wantTaints(ownTaint(name))
 	m.WaitSlots(name, 1)
 	report("network", "test://2", "True")

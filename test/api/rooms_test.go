@@ -53,7 +53,7 @@ func testThreeNodesShareOneRoom(t *testing.T) {
 		var m *machine
 		m, fleet = nextDown(fleet)
 		for _, other := range fleet {
-			wantText(t, other.wantCondition("fault", "True/RebootBlocked"), "default/three")
+			other.wantCondition("fault", "True/RebootBlocked", "default/three")
 		}
 		hostsOf(fleet).awaitRetry()
 		wantNoneDown(t, fleet, "together with "+m.name)
@@ -72,7 +72,7 @@ func testTwoPodsOfOneNodeNeedTwoRooms(t *testing.T) {
 	m.startRebooter()
 	m.put("/fault", "")
 	m.launch()
-	wantText(t, m.wantCondition("fault", "True/RebootBlocked"), "2 pods", "room for 1")
+	m.wantCondition("fault", "True/RebootBlocked", "2 pods", "room for 1")
 }
 
 func testBudgetsThatCannotJudge(t *testing.T) {
@@ -86,7 +86,7 @@ func testBudgetsThatCannotJudge(t *testing.T) {
 	m.put("/fault", "")
 	m.launch()
 	m.awaitRequest()
-	wantText(t, m.wantCondition("fault", "True/Rebooting"), "passing over", m.name+"-failed, which says SyncFailed", m.name+"-a and "+m.name+"-b")
+	m.wantCondition("fault", "True/Rebooting", "passing over", m.name+"-failed, which says SyncFailed", m.name+"-a and "+m.name+"-b")
 }
 
 func testADrainWaitsForTheRoomOfAReboot(t *testing.T) {
@@ -103,7 +103,7 @@ func testADrainWaitsForTheRoomOfAReboot(t *testing.T) {
 
 	draining.put("/maintenance", "")
 	draining.start(drainedMaintenance)
-	wantText(t, draining.wantCondition("maintenance", "True/DrainBlocked"), "the reboot of "+rebooting.name, "default/"+app)
+	draining.wantCondition("maintenance", "True/DrainBlocked", "the reboot of "+rebooting.name, "default/"+app)
 	draining.wantEvicted()
 
 	rebooting.agent.Kill()
@@ -123,7 +123,7 @@ func testAHostThatRefusesGivesItsRoomBack(t *testing.T) {
 	refusing.addBudget(app, app, "--min-available", 1, "SufficientPods")
 	refusing.refuses.Store(true)
 	refusing.launch()
-	wantText(t, refusing.wantCondition("fault", "True/RebootFailed"), "a backup blocks")
+	refusing.wantCondition("fault", "True/RebootFailed", "a backup blocks")
 	sound.launch()
 	sound.awaitRequest()
 }

@@ -158,11 +158,11 @@ func (d *drill) runDaemonSet() {
 
 // startPrometheus runs the shipped alerts, with all their waits cut short.
 func (d *drill) startPrometheus() {
-	rules := strings.NewReplacer("interval: 30s", "interval: 250ms", "taintd:trouble * 60 + time()", "taintd:trouble * 0 + time() - 1", "14 * 86400", "0", "time() - 1800", "time()").
+	rules := strings.NewReplacer("interval: 30s", "interval: 1s", "taintd:trouble * 60 + time()", "taintd:trouble * 0 + time() - 1", "14 * 86400", "0", "time() - 1800", "time()").
 		Replace(regexp.MustCompile(`(?m)^ +for: .*\n`).ReplaceAllString(d.Read(tools.Path("deploy/monitoring/alerts.yaml")), ""))
 	exporters := httptest.NewServer(http.HandlerFunc(d.export))
 	d.Cleanup(exporters.Close)
-	config := "global: {scrape_interval: 250ms}\nrule_files: [alerts.yaml]\nscrape_configs:\n"
+	config := "global: {scrape_interval: 1s}\nrule_files: [alerts.yaml]\nscrape_configs:\n"
 	target := strings.TrimPrefix(exporters.URL, "http://")
 	config += fmt.Sprintf("- {job_name: kube-state-metrics, static_configs: [{targets: [%q]}]}\n- job_name: taintd\n  static_configs:\n", target)
 	for _, m := range d.machines() {

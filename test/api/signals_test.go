@@ -75,7 +75,7 @@ func TestAMetricGate(t *testing.T) {
 - {name: metric-gate, file: {path: /gated}, taint: %s, budget: metric-gate}
 budgets:
   metric-gate: {maxNodes: 1, holdWhile: [{metric: {url: %q, name: rebuilding, labels: {node: $(NODE_NAME)}, above: 0}}]}`, taint, exporter.URL))
-	wantText(t, h.wantCondition("metric-gate", "True/GateClosed"), "its metric gate fires: rebuilding is 1")
+	h.wantCondition("metric-gate", "True/GateClosed", "its metric gate fires: rebuilding is 1")
 	if taints := lab.Taints(h.Node(h.name)); strings.Contains(taints, taint) {
 		t.Errorf("at a closed gate the node has %s", taints)
 	}

@@ -40,7 +40,7 @@ budgets: {hung: {maxNodes: 1, holdWhile: [{http: {url: %q, timeout: 1m}}]}, besi
 	<-asked
 	h.put("/fault", "")
 	h.wantTaints(ownTaint("beside"))
-	wantText(t, h.wantCondition("hung", "True/TaintDelayed"), "gates")
+	h.wantCondition("hung", "True/TaintDelayed", "gates")
 }
 
 func TestATaintThatCannotLandOnABusyNodeSaysSo(t *testing.T) {
@@ -69,7 +69,7 @@ func TestATaintThatCannotLandOnABusyNodeSaysSo(t *testing.T) {
 			})
 			defer stop()
 			h.put("/fault", "")
-			wantText(t, h.wantCondition(name, "True/TaintDelayed"), "another client")
+			h.wantCondition(name, "True/TaintDelayed", "another client")
 			h.WaitMetric(h.address, `taintd_rule_waiting{reason="TaintDelayed"`, 1)
 			stop()
 			h.wantCondition(name, "True/FileExists")

@@ -78,7 +78,7 @@ func TestARecreatedNodeKeepsFactsAndDropsOwnership(t *testing.T) {
 	h.Call(http.MethodPost, "/api/v1/nodes", fmt.Sprintf(`{"metadata": {"name": %q, "annotations": {%q: %q}},
 		"spec": {"taints": [{"key": "maintenance", "value": "true", "effect": "NoExecute"}]}}`, h.name, stateKey, old.Annotations[stateKey]), nil)
 	h.wantTaints(maintenance, fault)
-	wantText(t, h.wantCondition("gpu", "True/GPUMissing"), "1 of 2")
+	h.wantCondition("gpu", "True/GPUMissing", "1 of 2")
 	h.WaitSlots("recreated", 1)
 	h.drop("/maintenance")
 	h.wantCondition("maintenance", "False/FileMissing")

@@ -27,7 +27,7 @@ func TestAFaultShowsEverywhereAndEndsWithoutARestart(t *testing.T) {
 	if h.Node(h.name).Spec.Taints[0].TimeAdded == nil {
 		t.Error("the NoExecute taint has no timeAdded")
 	}
-	wantText(t, h.wantCondition("maintenance", "True/FileExists"), "/maintenance exists")
+	h.wantCondition("maintenance", "True/FileExists", "/maintenance exists")
 	h.wantEvent("TaintAdded", maintenance+"; rule maintenance: /maintenance exists")
 	h.WaitMetric(h.address, "taintd_taint_applied", 1)
 	h.waitRoute("/status", http.StatusOK, `{"rules":[{"name":"maintenance","verdict":"firing","reason":"FileExists",`+

@@ -63,7 +63,7 @@ func TestARequestedNodeStaysOutThroughARollback(t *testing.T) {
 	h.agent.Kill()
 	h.withoutRight("deploy/daemonset.yaml", `["maintenance",`, "[")
 	h.start(faultRule)
-	wantText(t, h.wantCondition("maintenance", "True/RuleChanged"), "the rule has been removed")
+	h.wantCondition("maintenance", "True/RuleChanged", "the rule has been removed")
 	h.put("/fault", "")
 	h.wantTaints(drainingTaint, fault)
 	h.waitRoute("/readyz", http.StatusOK, "")

@@ -189,10 +189,10 @@ func (c Cluster) WaitTaints(name, want string) {
 }
 
 // WaitCondition waits until a rule's condition is "Status/Reason", or is
-// missing if want is "/". It returns the message.
-func (c Cluster) WaitCondition(name, rule, want string) (message string) {
+// missing if want is "/", and until its message has some words. It returns the message.
+func (c Cluster) WaitCondition(name, rule, want string, words ...string) (message string) {
 	c.Helper()
-	c.Eventually(fmt.Sprintf("rule %s on %s is %s", rule, name, want), func() string {
+	c.Eventually(fmt.Sprintf("rule %s on %s is %s %q", rule, name, want, words), func() string {
 		var found corev1.NodeCondition
 		for _, condition := range c.Node(name).Status.Conditions {
 			if string(condition.Type) == "taintd.io/"+rule {
@@ -201,7 +201,8 @@ func (c Cluster) WaitCondition(name, rule, want string) (message string) {
 		}
 		got := string(found.Status) + "/" + found.Reason
 		message = found.Message
-		return Unless(got == want, got+": "+message)
+		lacksWords := slices.ContainsFunc(words, func(word string) bool { return !strings.Contains(message, word) })
+		return Unless(got == want && !lacksWords, got+": "+message)
 	})
 	return message
 }

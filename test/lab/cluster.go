@@ -209,6 +209,12 @@ func (c Cluster) kubernetes(name string, args ...string) *exec.Cmd {
 	return exec.Command(filepath.Join(c.Tools.Kubernetes, name), args...)
 }
 
+// lean is for kubectl and helm. Most of what they do is to start, and that takes less CPU with one thread and few collections.
+func lean(cmd *exec.Cmd) *exec.Cmd {
+	cmd.Env = append(cmd.Env, "GOMAXPROCS=1", "GOGC=800")
+	return cmd
+}
+
 func (c Cluster) answers(path string) func() string {
 	return func() string {
 		code, body := c.Request(AdminToken, http.MethodGet, path, "")
@@ -296,7 +302,7 @@ func (c Cluster) asAdmin(cmd *exec.Cmd) *exec.Cmd {
 
 // KubectlCommand is kubectl as the admin, in the project's folder.
 func (c Cluster) KubectlCommand(args ...string) *exec.Cmd {
-	return c.asAdmin(c.kubernetes("kubectl", args...))
+	return lean(c.asAdmin(c.kubernetes("kubectl", args...)))
 }
 
 // Kubectl runs KubectlCommand.
@@ -315,7 +321,7 @@ func (c Cluster) Apply(manifests string) {
 
 // Helm is helm as the admin.
 func (c Cluster) Helm(args ...string) *exec.Cmd {
-	return c.asAdmin(exec.Command(c.Tools.Helm, args...))
+	return lean(c.asAdmin(exec.Command(c.Tools.Helm, args...)))
 }
 
 // Command is a program with the admin's credentials at hand.

@@ -44,6 +44,10 @@ func (s *Suite) runSideBySide() int {
 		fmt.Fprintln(os.Stderr, "lab: listing the tests:", err)
 		return 1
 	}
+	// The labs' servers inherit this, and the agents do not. It trades memory for the CPU that the labs share.
+	if err := os.Setenv("GOGC", "300"); err != nil {
+		return exitCode(0, err)
+	}
 	shares := make([][]string, s.Labs)
 	for i, name := range strings.Fields(string(listed)) {
 		shares[i%s.Labs] = append(shares[i%s.Labs], name)

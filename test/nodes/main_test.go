@@ -25,7 +25,7 @@ const (
 )
 
 var (
-	suite = lab.Suite{Labs: 4}
+	suite = lab.Suite{Labs: 3}
 	names = []string{"n1", "n2", "n3"}
 	// running is the configuration that the agents have; "" is the shipped one.
 	running string

@@ -107,7 +107,7 @@ func TestABlockedDrainShows(t *testing.T) {
 	}
 	const why = "disruption budget web needs 1 healthy pods"
 	c.wantText(c.On("n1", "journalctl --sync; journalctl -t taintd -o cat | tail -n 1"), "timed out after 5s: n1 is not drained: 1 pod left: default/web-", why)
-	c.wantText(c.WaitCondition("n1", "maintenance", "True/DrainBlocked"), why)
+	c.WaitCondition("n1", "maintenance", "True/DrainBlocked", why)
 	c.WaitMetric(c.address("n1"), "taintd_drain_pods_remaining", 1)
 	prometheus.wantDashboardAnswered()
 	c.waitPods("web", "n1")

@@ -25,7 +25,7 @@ func (n *night) rehearse(nodes *lab.History[corev1.Node], pods *lab.History[core
 	n.dryRun = true
 	n.install(time.Now().Add(-time.Minute))
 	for _, name := range names {
-		n.wantText(n.WaitCondition(name, "patch", "False/DryRun"), "would add "+patching, "cordon, drain, reboot")
+		n.WaitCondition(name, "patch", "False/DryRun", "would add "+patching, "cordon, drain, reboot")
 		n.WaitMetric(n.address(name), `taintd_rule_waiting{reason="DryRun"`, 1)
 	}
 	n.wantText(n.show("status"), "patch firing (dry run)")

@@ -281,7 +281,7 @@ func TestAPauseAndEachHoldKeepANodeFromRebooting(t *testing.T) {
 	n.On("n1", "systemctl start maintenance.target")
 	n.WaitCondition("n1", "maintenance", "True/Drained")
 	n.show("resume", "patch")
-	n.wantText(n.WaitCondition("n1", "patch", "True/RebootBlocked"), "rule maintenance fires")
+	n.WaitCondition("n1", "patch", "True/RebootBlocked", "rule maintenance fires")
 	n.wantNoReboot("under maintenance.target")
 	n.show("maintenance", "start", "n1", "--reason", "swap a fan", "--wait")
 	n.On("n1", "systemctl stop maintenance.target")
@@ -290,11 +290,11 @@ func TestAPauseAndEachHoldKeepANodeFromRebooting(t *testing.T) {
 	n.Kubectl("cordon", "n2")
 	n.Cleanup(func() { n.Kubectl("uncordon", "n2") })
 	n.On("n2", "touch /run/reboot-required")
-	n.wantText(n.WaitCondition("n2", "patch", "True/RebootBlocked"), "cordoned")
+	n.WaitCondition("n2", "patch", "True/RebootBlocked", "cordoned")
 
 	// The patch has left n1 to the person, so it starts anew. The cordoned node uses up the budget for that.
 	n.show("maintenance", "stop", "n1")
-	n.wantText(n.WaitCondition("n1", "patch", "True/PeersUnavailable"), "n2 (cordoned)")
+	n.WaitCondition("n1", "patch", "True/PeersUnavailable", "n2 (cordoned)")
 	n.wantNoReboot("under a cordon")
 	n.On("n2", "rm /run/reboot-required")
 	n.WaitCondition("n2", "patch", "False/FileMissing")

@@ -88,7 +88,7 @@ func TestTheRepairLoop(t *testing.T) {
 	// Without this, the failure would retire the node at once.
 	n.show("ignore", "n1", "--rule", "lemon")
 	n.burnIn("n1", "Fail - GPU 2")
-	n.wantText(n.WaitCondition("n1", "xid", "True/VerifyFailed"), "its container diag exited with 226: Memory Fail - GPU 2")
+	n.WaitCondition("n1", "xid", "True/VerifyFailed", "its container diag exited with 226: Memory Fail - GPU 2")
 	n.killAgent("n1")
 	n.wantText(n.show("status"), "VerifyFailed", "Fail - GPU 2", "1/1")
 	n.wantText(n.show("report"), "failed", "VerifyFailed")

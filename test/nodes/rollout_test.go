@@ -54,7 +54,7 @@ func (n *night) wantTheOthersBehind(why string) {
 		return lab.Unless(strings.Contains(status, "the others wait for n1 of wave canary, which "+why), status)
 	})
 	for _, name := range names[1:] {
-		n.wantText(n.WaitCondition(name, "upgrade", "True/EarlierWave"), "wave canary")
+		n.WaitCondition(name, "upgrade", "True/EarlierWave", "wave canary")
 	}
 }
 
@@ -67,7 +67,7 @@ func TestACanaryRunsItsTaskRebootsAndSoaksBeforeTheOthers(t *testing.T) {
 	n.killAgent("n1")
 
 	n.On("n1", "echo the mirror is down >/etc/upgrade/verdict")
-	n.wantText(n.WaitCondition("n1", "upgrade", "True/TaskFailed"), "exited with 100: the mirror is down")
+	n.WaitCondition("n1", "upgrade", "True/TaskFailed", "exited with 100: the mirror is down")
 	n.killAgent("n1")
 	n.wantTheOthersBehind("has begun, and has not settled")
 	n.wantText(n.show("report"), "failed", "TaskFailed")

@@ -90,7 +90,7 @@ func TestADaemonReturnsBeforeTheWorkloadsAfterAGracefulShutdown(t *testing.T) {
 	n.Eventually("n1 has shut down", func() string { return lab.Unless(n.Halted("n1"), n.reason("n1", "patch")) })
 	broken := n.Write(lab.NodeRoot("n1")+"/etc/daemon/broken", "")
 	n.Boot("n1")
-	n.wantText(n.WaitCondition("n1", "patch", "False/NotSettled"), "rule daemon is not ok")
+	n.WaitCondition("n1", "patch", "False/NotSettled", "rule daemon is not ok")
 	if node := n.Node("n1"); !node.Spec.Unschedulable || !strings.Contains(lab.Taints(node), patching) {
 		t.Errorf("beside a broken daemon, n1 has %+v", node.Spec)
 	}

@@ -37,8 +37,8 @@ func TestASpotNoticeEndsInADrainAndHTTPSWorks(t *testing.T) {
 	}
 
 	install()
-	c.wantText(c.WaitCondition("n1", "leaving", "Unknown/CloudUnreachable"), "hostNetwork: true")
-	c.wantText(c.WaitCondition("n1", "secure", "Unknown/HTTPProbeFailed"), "unknown authority", "extraCA")
+	c.WaitCondition("n1", "leaving", "Unknown/CloudUnreachable", "hostNetwork: true")
+	c.WaitCondition("n1", "secure", "Unknown/HTTPProbeFailed", "unknown authority", "extraCA")
 	c.wantPublicRoots("n1")
 
 	install("--set", "hostNetwork=true", "--set-file", "extraCA="+ca)
@@ -110,7 +110,7 @@ func readsARealExporter(c cluster) {
 	publish("n1", 0)
 	c.WaitCondition("n1", "dcgm", "False/MetricOK")
 	publish("n1", 1)
-	c.wantText(c.WaitCondition("n1", "dcgm", "True/MetricCrossed"), "DCGM_FI_DEV_ROW_REMAP_FAILURE is 1", `gpu="0"`)
+	c.WaitCondition("n1", "dcgm", "True/MetricCrossed", "DCGM_FI_DEV_ROW_REMAP_FAILURE is 1", `gpu="0"`)
 }
 
 func (c cluster) restartAgent(name string) {
@@ -148,7 +148,7 @@ func countsRestarts(c cluster) {
 
 	crash()
 	c.WaitTaints("n2", looping)
-	c.wantText(c.WaitCondition("n2", "looping", "True/UnitRestarting"), "loop.service has restarted 4 times within 20m")
+	c.WaitCondition("n2", "looping", "True/UnitRestarting", "loop.service has restarted 4 times within 20m")
 	c.restartAgent("n2")
 	c.wantHistory(history, "n2", "", looping)
 	c.Run(c.Taintd("reset", "n2"))
@@ -165,7 +165,7 @@ func followsAGlob(c cluster) {
 	history := c.RecordNode("n3")
 	c.On("n3", "echo 1 >/run/verdict; systemctl start other.service check-a.service || :")
 	c.WaitTaints("n3", failing)
-	c.wantText(c.WaitCondition("n3", "failing", "True/UnitFailed"), "check-a.service has failed")
+	c.WaitCondition("n3", "failing", "True/UnitFailed", "check-a.service has failed")
 
 	c.On("n3", "rm /run/verdict; systemctl start --no-block check-a.service")
 	c.restartAgent("n3")

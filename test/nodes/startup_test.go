@@ -54,8 +54,8 @@ func TestThePodReadsTheKernelLogOnlyWithTheOptIn(t *testing.T) {
 - {name: log, kernelLog: {patterns: ['^Linux version \d', 'entered (blocking|forwarding) state']}, interval: 1s}
 - {name: kubelet, http: {url: 'http://$(NODE_IP):10248/healthz'}}
 `)
-	c.wantText(c.WaitCondition("n1", "kubelet", "False/HTTPOK"), lab.NodeAddress("n1"))
-	c.wantText(c.WaitCondition("n1", "log", "Unknown/KernelLogDenied"), "deploy/kernel-log.patch.yaml")
+	c.WaitCondition("n1", "kubelet", "False/HTTPOK", lab.NodeAddress("n1"))
+	c.WaitCondition("n1", "log", "Unknown/KernelLogDenied", "deploy/kernel-log.patch.yaml")
 	c.Kubectl("-n", "taintd", "patch", "daemonset", "taintd", "--patch-file", "deploy/kernel-log.patch.yaml")
 	t.Cleanup(func() { c.Kubectl("-n", "taintd", "rollout", "undo", "daemonset/taintd") })
 	c.Kubectl("-n", "taintd", "delete", "pods", "-l", agentLabel)

@@ -113,6 +113,6 @@ func (m machine) plugGPU(bus string) card {
 	m.On("kill -STOP " + agentPID)
 	c := m.plugCard(bus)
 	m.On("echo 0x10de >/run/vendor; mount --bind /run/vendor " + c.sysfs() + "/vendor; kill -CONT " + agentPID)
-	m.wantText(m.WaitCondition(node, "gpu", "False/GPUsOK"), "1 of 1")
+	m.WaitCondition(node, "gpu", "False/GPUsOK", "1 of 1")
 	return c
 }

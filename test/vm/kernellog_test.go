@@ -1,5 +1,3 @@
-//go:build full
-
 package vm
 
 import (
@@ -144,6 +142,6 @@ func TestAMachineCheckBelongsToTheBootThatItEnded(t *testing.T) {
 	history := m.RecordNode(node)
 	m.On("sync")
 	m.reboot(func() { m.Monitor("mce 0 2 0xb000000000000135 0x5 0 0") })
-	m.wantText(m.WaitCondition(node, "last-boot", "True/LastBootError"), "Bank 2: b000000000000135")
+	m.WaitCondition(node, "last-boot", "True/LastBootError", "Bank 2: b000000000000135")
 	m.wantNeverFired(history, "log")
 }

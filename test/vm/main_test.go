@@ -1,7 +1,6 @@
 // Package vm tests the shipped image and manifest on a distribution's own kernel,
 // and breaks real devices under it. The tests share one virtual machine and take
-// turns, in any order: each puts back what it changed. Those with the build tag
-// "full" take too long for every run.
+// turns, in any order: each puts back what it changed.
 package vm
 
 import (
@@ -121,7 +120,7 @@ func (m machine) reset() {
 // wantFault waits until a rule fires for this reason, and its taint stands.
 func (m machine) wantFault(rule, reason, taint string, parts ...string) {
 	m.t.Helper()
-	m.wantText(m.WaitCondition(node, rule, "True/"+reason), parts...)
+	m.WaitCondition(node, rule, "True/"+reason, parts...)
 	m.Eventually("the node has "+taint, func() string {
 		taints := lab.Taints(m.Node(node))
 		return lab.Unless(slices.Contains(strings.Fields(taints), taint), taints)

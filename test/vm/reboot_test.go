@@ -1,5 +1,3 @@
-//go:build full
-
 package vm
 
 import (
@@ -26,7 +24,7 @@ func TestTheRebooterRebootsThroughLogind(t *testing.T) {
 
 	m.reboot(func() {
 		m.On("touch /run/reboot-required")
-		m.wantText(m.WaitCondition(node, "patch", "True/RebootFailed"), "inhibitor", "upgrading")
+		m.WaitCondition(node, "patch", "True/RebootFailed", "inhibitor", "upgrading")
 		for _, pod := range m.Pods("default", "") {
 			if pod.Spec.NodeName == node {
 				t.Errorf("it was to reboot under %s", pod.Name)
@@ -73,7 +71,7 @@ func TestTheTimerWaitsForAnInhibitor(t *testing.T) {
 func TestALogindThatDoesNotAnswerIsNamed(t *testing.T) {
 	m := use(t)
 	m.On("systemctl start systemd-logind; systemctl kill --signal STOP systemd-logind; touch /run/reboot-required")
-	m.wantText(m.WaitCondition(node, "patch", "True/RebootFailed"), "logind does not answer", "systemctl restart systemd-logind")
+	m.WaitCondition(node, "patch", "True/RebootFailed", "logind does not answer", "systemctl restart systemd-logind")
 	m.reboot(func() { m.On("systemctl kill --signal CONT systemd-logind") })
 	m.WaitTaints(node, "")
 }

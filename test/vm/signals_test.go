@@ -1,5 +1,3 @@
-//go:build full
-
 package vm
 
 import (
@@ -44,11 +42,11 @@ func TestANICThatGoesDown(t *testing.T) {
 	m := use(t)
 	n := m.plugNIC()
 	m.connect(n, false)
-	m.wantText(m.WaitCondition(node, "link", "True/LinkDown"), n.name+" is down")
+	m.WaitCondition(node, "link", "True/LinkDown", n.name+" is down")
 	m.connect(n, true)
 	m.WaitCondition(node, "link", "False/LinksOK")
 	m.unplugNIC(n)
-	m.wantText(m.WaitCondition(node, "link", "True/LinkGone"), n.name+" is gone")
+	m.WaitCondition(node, "link", "True/LinkGone", n.name+" is gone")
 }
 
 func TestANICThatFlaps(t *testing.T) {
@@ -59,7 +57,7 @@ func TestANICThatFlaps(t *testing.T) {
 		m.connect(n, false)
 		m.connect(n, true)
 	}
-	m.wantText(m.WaitCondition(node, "flaps", "True/LinkFlapping"), n.name+" has gone down 3 times")
+	m.WaitCondition(node, "flaps", "True/LinkFlapping", n.name+" has gone down 3 times")
 	m.WaitCondition(node, "flaps", "False/LinksOK")
 }
 
@@ -71,7 +69,7 @@ func TestASoftRoCEPort(t *testing.T) {
 	m.Until("grep -q ACTIVE /sys/class/infiniband/rxe0/ports/1/state")
 	m.WaitCondition(node, "rdma", "False/LinksOK")
 	m.connect(n, false)
-	m.wantText(m.WaitCondition(node, "rdma", "True/LinkDown"), "rxe0/1 is DOWN")
+	m.WaitCondition(node, "rdma", "True/LinkDown", "rxe0/1 is DOWN")
 	m.connect(n, true)
 	m.WaitCondition(node, "rdma", "False/LinksOK")
 }
@@ -83,7 +81,7 @@ func TestADegradedRAID1(t *testing.T) {
 	m.Cleanup(func() { m.Until("mdadm --stop /dev/md0") })
 	m.WaitCondition(node, "raid", "False/FileMatches")
 	m.On("mdadm /dev/md0 --fail " + second.path())
-	m.wantText(m.WaitCondition(node, "raid", "True/FileDiffers"), `/sys/block/md0/md/degraded has "1"`)
+	m.WaitCondition(node, "raid", "True/FileDiffers", `/sys/block/md0/md/degraded has "1"`)
 	m.Until("mdadm /dev/md0 --remove " + second.path())
 	m.On("mdadm /dev/md0 --add " + second.path())
 	m.WaitCondition(node, "raid", "False/FileMatches")
@@ -96,7 +94,7 @@ func TestAHungTask(t *testing.T) {
 	resume := sync.OnceFunc(func() { m.On("fsfreeze --unfreeze /mnt/a; sysctl kernel.hung_task_timeout_secs=120") })
 	m.Cleanup(resume)
 	m.On("systemd-run touch /mnt/a/file")
-	m.wantText(m.WaitCondition(node, "hang", "True/TaskHung"), "blocked for more than")
+	m.WaitCondition(node, "hang", "True/TaskHung", "blocked for more than")
 	resume()
 	m.WaitCondition(node, "hang", "False/KernelLogOK")
 }
@@ -105,7 +103,7 @@ func TestAUnitInARestartLoop(t *testing.T) {
 	m := use(t)
 	m.Cleanup(func() { m.On("systemctl stop loop.service") })
 	m.On("systemctl start loop.service")
-	m.wantText(m.WaitCondition(node, "loop", "True/UnitRestarting"), "loop.service has restarted 5 times")
+	m.WaitCondition(node, "loop", "True/UnitRestarting", "loop.service has restarted 5 times")
 	m.On("touch /run/loop-mended")
 	m.Cleanup(func() { m.On("rm /run/loop-mended") })
 	m.WaitCondition(node, "loop", "False/UnitsOK")
