@@ -98,12 +98,13 @@ func (a *Agent) carryOut(ctx context.Context, p plan.Plan, due report.Conditions
 	}
 
 	a.writer.consider(p, now)
+	a.writer.retry.Eager = len(a.slots.View().Slots) > 0
 	if p.Write {
 		// These only say that a taint is late.
 		checkAt = retry.Sooner(checkAt, a.startConditions(ctx, due, now))
 	}
 	if a.writer.stale || p.Write {
-		if at := a.writer.due(now); now.Before(at) {
+		if at := a.writeDue(p, now); now.Before(at) {
 			return nextPass{at: retry.Sooner(at, checkAt)}
 		}
 		a.converge(ctx, p)
@@ -122,6 +123,14 @@ func (a *Agent) carryOut(ctx context.Context, p plan.Plan, due report.Conditions
 		a.workers.Go(func() { a.post(ctx, slotsSynced{slots.Run(ctx)}) })
 	}
 	return nextPass{at: retry.Sooner(checkAt, slotsAt, a.startConditions(ctx, due, now), a.startReboot(ctx, p, due, now))}
+}
+
+// writeDue is when the next call towards the plan may be made. Only a write that adds nothing but a preference stands back.
+func (a *Agent) writeDue(p plan.Plan, now time.Time) time.Time {
+	if plan.OnlySoftTaints(p.Changes) {
+		return retry.Later(a.writer.due(now), a.slots.StandsBackUntil())
+	}
+	return a.writer.due(now)
 }
 
 func (a *Agent) startConditions(ctx context.Context, due report.Conditions, now time.Time) (wake time.Time) {

@@ -184,3 +184,12 @@ func applied(node *corev1.Node, changes ...Change) *corev1.Node {
 	}
 	return &next
 }
+
+// OnlySoftTaints reports whether some changes add a PreferNoSchedule taint, and do nothing else but record its receipt.
+func OnlySoftTaints(changes []Change) bool {
+	isSoft := func(c Change) bool {
+		return c.Kind == TaintKind && c.Added && c.Taint.Effect == corev1.TaintEffectPreferNoSchedule
+	}
+	isMore := func(c Change) bool { return !isSoft(c) && c.Kind != ReceiptsKind }
+	return slices.ContainsFunc(changes, isSoft) && !slices.ContainsFunc(changes, isMore)
+}

@@ -21,6 +21,9 @@ type Backoff struct {
 	First, Last time.Duration
 	// Now is nil for the real clock.
 	Now func() time.Time
+	// Eager passes over the server's Retry-After, which is the same for a whole fleet and grows to many seconds. It is for
+	// the nodes that hold a slot: they are few, and all others wait for them.
+	Eager bool
 
 	steps wait.Backoff
 	until time.Time
@@ -38,7 +41,7 @@ func (b *Backoff) Next() time.Duration {
 // the server asked for.
 func (b *Backoff) Fail(err error, random *rand.Rand) {
 	delay := Jitter(b.Next(), random)
-	if seconds, asked := apierrors.SuggestsClientDelay(err); asked {
+	if seconds, asked := apierrors.SuggestsClientDelay(err); asked && !b.Eager {
 		delay += time.Duration(seconds) * time.Second
 	}
 	b.Postpone(delay)
@@ -63,7 +66,7 @@ func (b *Backoff) Postpone(d time.Duration) {
 }
 
 // Reset starts afresh.
-func (b *Backoff) Reset() { *b = Backoff{First: b.First, Last: b.Last, Now: b.Now} }
+func (b *Backoff) Reset() { *b = Backoff{First: b.First, Last: b.Last, Now: b.Now, Eager: b.Eager} }
 
 // Until is when the next attempt is due.
 func (b *Backoff) Until() time.Time { return b.until }

@@ -92,9 +92,23 @@ func (s Syncer) claim(ctx context.Context, node *corev1.Node, c Claim, v *View) 
 			return err
 		}
 	}
+	limit := 0
 	for collisions := 0; ; collisions++ {
-		found, limit, hasRoom, err := s.findRoom(ctx, node, c, wasFull || wasPostponed, v)
-		if !hasRoom {
+		found, err := s.readPool(ctx, pool)
+		if err != nil {
+			return err
+		}
+		delete(v.lastFull, pool)
+		if mine := own(found.slots, node); len(mine) > 0 {
+			v.take(pool, mine)
+			return nil
+		}
+		if collisions == 0 {
+			if limit, err = s.limitForClaim(ctx, node, c.Budget, found, wasFull, v); err != nil {
+				return err
+			}
+		}
+		if hasRoom, err := s.findRoom(ctx, node, c, found, limit, wasFull || wasPostponed, v); !hasRoom {
 			return err
 		}
 		if caps {
@@ -112,42 +126,42 @@ func (s Syncer) claim(ctx context.Context, node *corev1.Node, c Claim, v *View) 
 	}
 }
 
-// findRoom reports whether the node may create a slot. Otherwise the View says that it has one, or has to wait.
-func (s Syncer) findRoom(ctx context.Context, node *corev1.Node, c Claim, hasWaited bool, v *View) (found poolLeases, limit int, hasRoom bool, err error) {
+// hasRivals reports whether another node has said that it waits.
+func (found poolLeases) hasRivals(node *corev1.Node) bool {
+	return len(found.waiters) > len(own(found.waiters, node))
+}
+
+// limitForClaim spares the count of Nodes where the pool is full by the last claim's, since the holder of the waiter Lease counts for all.
+// That holder may be dead. So a node that lists again counts for itself, unless that would take a list of Nodes.
+func (s Syncer) limitForClaim(ctx context.Context, node *corev1.Node, b Budget, found poolLeases, wasFull bool, v *View) (int, error) {
+	recorded := recordedLimit(found.slots)
+	staysFull := b.Percent != 0 && found.hasRivals(node) && recorded > 0 && len(found.slots) >= recorded
+	if staysFull && (b.readsNodes() || !wasFull) {
+		return recorded, nil
+	}
+	return s.limit(ctx, node, b, v)
+}
+
+// findRoom reports whether the node may create a slot. Otherwise the View says that it has to wait.
+func (s Syncer) findRoom(ctx context.Context, node *corev1.Node, c Claim, found poolLeases, limit int, hasWaited bool, v *View) (bool, error) {
 	pool := c.Budget.Pool(node)
-	if found, err = s.readPool(ctx, pool); err != nil {
-		return found, 0, false, err
-	}
-	delete(v.lastFull, pool)
-	if mine := own(found.slots, node); len(mine) > 0 {
-		v.take(pool, mine)
-		return found, 0, false, nil
-	}
-	rivals := len(found.waiters) > len(own(found.waiters, node))
-	// Where a count is dear, the holder of the waiter Lease makes it for all who wait.
-	limit = recordedLimit(found.slots)
-	if staysFull := rivals && limit > 0 && len(found.slots) >= limit; !staysFull || !c.Budget.readsNodes() {
-		if limit, err = s.limit(ctx, node, c.Budget, v); err != nil {
-			return found, 0, false, err
-		}
-	}
-	isNewcomer := rivals && !hasWaited && !c.Turn.Urgent
+	isNewcomer := found.hasRivals(node) && !hasWaited && !c.Turn.Urgent
 	switch room, again := limit-len(found.slots), found.retryAfter(c.Budget, limit, s.Now()); {
 	case c.Overflow:
 	case room <= 0:
 		v.refuse(pool, limit, again)
 		delete(v.yielded, pool)
-		err = s.showWaiting(ctx, node, c, found, v)
+		err := s.showWaiting(ctx, node, c, found, v)
 		if !v.speaksFor(pool) {
 			v.lastFull[pool] = fullPool{slots: len(found.slots), at: s.Now()}
 		}
-		return found, limit, false, err
+		return false, err
 	case v.yieldsToUrgent(node, c, pool, found) || room == 1 && isNewcomer:
 		// It leaves the slot for as long as every waiter needs to ask once more. So a dead waiter's Lease blocks nobody.
 		v.refuse(pool, limit, 2*again)
-		return found, limit, false, nil
+		return false, nil
 	}
-	return found, limit, true, nil
+	return true, nil
 }
 
 func (s Syncer) lease(node *corev1.Node, c Claim, taken []coordinationv1.Lease, limit int) *coordinationv1.Lease {

@@ -24,6 +24,10 @@ type fleet struct {
 	leases []coordinationv1.Lease
 	views  map[string]View
 
+	// refusal, if not nil, is the answer to a list of Leases, and each takes latency.
+	refusal error
+	latency time.Duration
+
 	created, nodeLists, leaseLists int
 }
 
@@ -71,6 +75,9 @@ func (f *fleet) EachNode(_ context.Context, selector string, each func(*corev1.N
 
 func (f *fleet) ListLeases(_ context.Context, selector string) ([]coordinationv1.Lease, error) {
 	f.leaseLists++
+	if f.now = f.now.Add(f.latency); f.refusal != nil {
+		return nil, f.refusal
+	}
 	matches := parseSelector(selector)
 	return slices.DeleteFunc(slices.Clone(f.leases), func(lease coordinationv1.Lease) bool { return !matches.Matches(labels.Set(lease.Labels)) }), nil
 }

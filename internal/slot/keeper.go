@@ -7,6 +7,8 @@ import (
 	"slices"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
 	"github.com/taintd/taintd/internal/retry"
 )
 
@@ -15,6 +17,8 @@ const (
 	// latestWrite is far beyond how late a request that timed out, or whose
 	// sender died, can still land.
 	latestWrite = 5 * time.Minute
+	// busyPatience is how long a server may turn a node away before that counts as a failure.
+	busyPatience = 5 * time.Second
 )
 
 // Keeper holds a node's View, and turns Work into Jobs: one at a time, and
@@ -32,6 +36,11 @@ type Keeper struct {
 	epoch int
 	busy  bool
 	retry retry.Backoff
+	// turnedAway is since when a busy server has refused every Job, or zero. failed is true if the Job before those had an error.
+	turnedAway time.Time
+	failed     bool
+	// standBack is what StandsBackUntil returns.
+	standBack time.Time
 	// askAt is when each pool that said no is asked again.
 	askAt map[Pool]time.Time
 	// urgent is true if the last Work had such a claim.
@@ -62,6 +71,10 @@ func (k *Keeper) Clone() *Keeper {
 
 // View is what is known now.
 func (k *Keeper) View() View { return k.view }
+
+// StandsBackUntil is when a node that has just been refused should say so. It waits for as long again as its claim took, which
+// is milliseconds on a calm server. Where a whole fleet has claimed at once, the few that got a slot can then set their taints first.
+func (k *Keeper) StandsBackUntil() time.Time { return k.standBack }
 
 // Doubt is for when another process may have asked for a slot.
 func (k *Keeper) Doubt() { k.touched = k.now() }
@@ -192,13 +205,32 @@ func (k *Keeper) Finish(d Done) error {
 	if d.job.epoch != k.epoch {
 		return nil
 	}
+	if len(d.view.Full) > len(k.view.Full) {
+		took := k.now().Sub(retry.Sooner(k.turnedAway, d.job.began))
+		k.standBack = k.now().Add(retry.Jitter(min(took, busyPatience), k.random))
+	}
 	k.view = d.view
+	k.retry.Eager = len(k.view.Slots) > 0
 	k.retry.Record(d.err, k.random)
 	if d.job.request.List && d.err == nil {
 		k.listed = d.job.began
 	}
 	for pool, wait := range d.view.waits {
 		k.askAt[pool] = k.now().Add(retry.Jitter(wait, k.random))
+	}
+	return k.worthTelling(d)
+}
+
+// worthTelling keeps quiet about a busy server for a while. To say that a claim has failed takes three writes, which
+// would make it busier just when many nodes claim at once.
+func (k *Keeper) worthTelling(d Done) error {
+	if !apierrors.IsTooManyRequests(d.err) {
+		k.turnedAway, k.failed = time.Time{}, d.err != nil
+		return d.err
+	}
+	k.turnedAway = retry.Sooner(k.turnedAway, d.job.began)
+	if !k.failed && k.now().Sub(k.turnedAway) < busyPatience {
+		return nil
 	}
 	return d.err
 }

@@ -9,6 +9,7 @@ import (
 
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/taintd/taintd/internal/controlplane"
@@ -116,7 +117,10 @@ func (s Syncer) Sync(ctx context.Context, r Work, v View) (View, error) {
 	v.lastFull = writable(v.lastFull)
 	v.Gone = slices.DeleteFunc(slices.Clone(v.Gone), func(uid types.UID) bool { return !slices.Contains(r.Released, uid) })
 	err := s.sync(ctx, r, &v)
-	v.Listed = err == nil
+	// A call that a busy server has turned away has changed nothing.
+	if !apierrors.IsTooManyRequests(err) {
+		v.Listed = err == nil
+	}
 	return v, err
 }
 

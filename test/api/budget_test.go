@@ -2,6 +2,7 @@ package api
 
 import (
 	"fmt"
+	"maps"
 	"net/http"
 	"slices"
 	"strings"
@@ -9,6 +10,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/taintd/taintd/internal/cluster"
 	"github.com/taintd/taintd/test/lab"
 )
 
@@ -145,4 +147,19 @@ func TestAStandingTaintWithoutASlotStillCounts(t *testing.T) {
 	f.fire()
 	f[1].wantTaints(softFault)
 	first.wantTaints(fault)
+}
+
+// A glance that found nothing would go unnoticed in the other tests, since the waiter would then list.
+func TestAGlanceShowsEachLeasesHolder(t *testing.T) {
+	h := parallelHost(t)
+	h.put("/fault", "")
+	h.start(ownRule("glance", "glance", "maxNodes: 1"))
+	h.WaitSlots("glance", 1)
+	client, err := cluster.New(cluster.Options{Kubeconfig: h.kubeconfig, Namespace: "taintd"})
+	h.Must(err)
+	defer client.Close()
+	holders, err := client.LeaseHolders(t.Context(), "taintd.io/budget=glance")
+	if h.Must(err); !maps.Equal(holders, map[string]string{h.Slots("glance")[0].Name: h.name}) {
+		t.Errorf("it shows %v", holders)
+	}
 }
