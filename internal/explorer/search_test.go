@@ -53,7 +53,7 @@ func (s *search) explore(level []step, depth, bound int) (complete bool) {
 		var next []step
 		random.Shuffle(len(level), func(i, j int) { level[i], level[j] = level[j], level[i] })
 		for _, st := range level {
-			if bound > 0 && len(s.seen) >= bound {
+			if bound > 0 && len(s.seen) >= bound || s.givesUp() {
 				return false
 			}
 			found := s.take(st)
@@ -64,6 +64,11 @@ func (s *search) explore(level []step, depth, bound int) (complete bool) {
 		level = next
 	}
 	return true
+}
+
+// givesUp is true at the first fault under -failfast.
+func (s *search) givesUp() bool {
+	return len(s.faults) > 0 && flag.Lookup("test.failfast").Value.String() == "true"
 }
 
 func (s *search) take(st step) (next []step) {
