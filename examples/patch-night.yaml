@@ -1,6 +1,6 @@
 # yaml-language-server: $schema=../deploy/config.schema.json
 # Patch night: on Saturday, every node that wants a reboot gets one, a few of each
-# rack at a time. docs/maintenance.md walks through it.
+# rack at a time. docs/maintenance.md explains it.
 #
 # The Helm chart derives all that it needs. With the plain manifest, apply
 # deploy/drain.yaml and deploy/reboot.patch.yaml, and add the keys of the label and the
