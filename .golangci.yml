@@ -24,7 +24,7 @@ linters:
     depguard:
       rules:
         product:
-          files: ["!$test", "!**/test/**"]
+          files: ["!$test", "!**/test/**", "!**/hack/**"]
           deny:
             - {pkg: os/exec, desc: the agent runs no programs}
             - {pkg: k8s.io/client-go/kubernetes, desc: the full clientset would double the binary}

@@ -7,10 +7,14 @@ export GOFLAGS = -trimpath -buildvcs=false
 LAB = dist/lab/lab
 AS_ROOT = build/as-root.sh
 
-.PHONY: build quick test early-guest unit simulations simulation-test night-test explorer-test deploy-test gate-test mutants lab-test vm-test vm-short-test selinux-test release-test ha-test newest-test lab-image lint demo modules image push bench soak fuzz dist manifests tools clean $(LAB)
+.PHONY: build quick test unit simulations explorer-test deploy-test gate-test lab-test lint vulncheck \
+	release-check seeds mutants vm-test selinux-test ha-test dist-test arm64-test newest-test soak fuzz \
+	demo bench bench-fleet lab-image modules image push dist manifests tools clean $(LAB)
 
 build: ## dist/taintd
 	build/compile.sh dist/taintd
+
+# The tests of every change.
 
 quick: ## the tests that need no root and no tools, with two seeds of each simulation and a short exploration
 	go vet ./...
@@ -18,16 +22,10 @@ quick: ## the tests that need no root and no tools, with two seeds of each simul
 
 # The lab's tests mostly wait, so what only computes takes the idle time meanwhile. It may stand
 # still for minutes, so a test that waits by the real clock has no place there.
-test: tools ## all tests; without root, the lab's are skipped by name
-	nice -n 19 $(MAKE) -o tools early-guest simulations explorer-test deploy-test >dist/lab/idle.log 2>&1 & \
-	$(MAKE) -o tools lab-test; lab=$$?; \
-	wait $$!; idle=$$?; cat dist/lab/idle.log; [ $$lab = 0 ] && [ $$idle = 0 ]
-	$(MAKE) -o tools unit gate-test
-	$(MAKE) vm-short-test
-
-# A job in the background cannot ask for a password. Without root, vm-test builds the guest later.
-early-guest: tools
-	if [ "$$(id -u)" = 0 ]; then $(LAB) guest trixie; fi
+test: tools ## the tests of every change; without root, the lab's are skipped by name
+	nice -n 19 $(MAKE) -o tools simulations explorer-test deploy-test >dist/lab/idle.log 2>&1 & \
+	$(MAKE) -o tools lab-test && $(MAKE) -o tools -j2 unit gate-test; busy=$$?; \
+	wait $$!; idle=$$?; cat dist/lab/idle.log; [ $$busy = 0 ] && [ $$idle = 0 ]
 
 # The race detector needs a C compiler. The benchmark runs once, to show that it still works.
 RACE = $(if $(shell command -v $$(go env CC)),CGO_ENABLED=1 go test -race,go test)
@@ -35,20 +33,12 @@ unit:
 	$(RACE) -shuffle on -skip '$(SIMULATIONS)|$(EXPLORATIONS)' ./...
 	go test ./pkg/health -run ^$$ -bench . -benchtime 1x
 
-# The first line only builds, so that unit need not.
+# The first line only builds, so that unit need not. Virtual time passes faster on one thread.
 SIMULATIONS = TestSimulation$$|TestPatchNight$$|TestRollout$$
+SIMULATE = go test ./internal/agent -count=1 -timeout 0 -v -run '$(SIMULATIONS)'
 simulations:
 	$(RACE) -run ^$$ ./...
-	$(RACE) ./internal/agent -count=1 -timeout 30m -run '$(SIMULATIONS)'
-	$(MAKE) -j2 simulation-test night-test
-
-# Virtual time passes faster on one thread, so these run side by side.
-SIMULATE = go test ./internal/agent -count=1 -timeout 30m -cpu 1 -v
-simulation-test:
-	$(SIMULATE) -run TestSimulation$$ -runs 20
-	$(SIMULATE) -run TestRollout$$ -runs 10
-night-test:
-	$(SIMULATE) -run TestPatchNight$$ -runs 20
+	$(SIMULATE) -cpu 1 -runs 2
 
 # unit leaves these out, since the race detector would make them too slow. The model's timelines do run under it.
 EXPLORATIONS = TestEverySequenceOfEvents|TestEveryInterleavingOfCalls
@@ -57,15 +47,12 @@ explorer-test: ## every pair of events from every stage, and every interleaving 
 	$(EXPLORE) -whole -states 400 -racers 3
 
 deploy-test: tools
-	go -C test test -count=1 -timeout 30m ./tools ./deploy ./mutants
+	go -C test test -count=1 ./tools ./deploy ./mutants
 
 gate-test: tools
 	go -C test test -count=1 ./gates
 
-mutants: ## every mutant; make test tries one for each trial
-	go -C test test -count=1 -timeout 60m ./mutants -all
-
-# Each package has a cluster of its own, so they run side by side.
+# Each package has clusters of its own, so they run side by side.
 LAB_PACKAGES = ./nodes ./api
 LAB_TEST = go -C test test -count=1 -shuffle on -p 2 -parallel 8 -timeout 30m -v $(TESTFLAGS)
 lab-test: tools
@@ -75,49 +62,87 @@ lab-test: tools
 		$(LAB_TEST) $(LAB_PACKAGES); \
 	fi
 
+lint: $(LAB) ## go vet and golangci-lint on each module, and actionlint
+	go vet ./... && go -C test vet -tags full ./... && go -C hack vet ./...
+	lint=$$($(LAB) path golangci-lint) && for module in . test hack; do (cd $$module && $$lint run) || exit; done
+	$$($(LAB) path actionlint) .github/workflows/*.yml
+
+vulncheck: $(LAB) ## govulncheck, which asks Go's database of vulnerabilities
+	$$($(LAB) path govulncheck) ./...
+
+# The tests of a release.
+
+RELEASE_CHECKS = lint test seeds mutants vm-test ha-test dist-test arm64-test newest-test
+release-check: ## all of RELEASE_CHECKS, one after another; it goes on after a failure, and names those at the end
+	@failed=; for check in $(RELEASE_CHECKS); do CI=true $(MAKE) $$check || failed="$$failed $$check"; done; \
+	[ -z "$$failed" ] || { echo "failed:$$failed"; exit 1; }
+
+seeds: ## twenty seeds of each simulation, and two under the race detector
+	$(SIMULATE) -cpu 1 -runs 20 & plain=$$!; \
+	$(RACE) ./internal/agent -count=1 -timeout 0 -run '$(SIMULATIONS)'; raced=$$?; \
+	wait $$plain && [ $$raced = 0 ]
+
+mutants: ## each safeguard is taken out in turn, and a test must then fail
+	go -C test test -count=1 -timeout 0 -v -tags full ./mutants $(TESTFLAGS)
+
 # Debian 13 has Linux 6.12, and Debian 12 has 6.1.
 DEBIAN ?= trixie bookworm
-VM_TAGS = full
-vm-test: tools ## every test in the virtual machine, on each Debian; and one under enforcing SELinux
-	@if $(AS_ROOT) --why 'The virtual machine is built in a chroot, and runs in the lab'; then \
-		$(AS_ROOT) $(LAB) image $(ARCH) && for suite in $(DEBIAN); do \
-			$(AS_ROOT) $(LAB) guest $$suite && $(VM_TEST) -exec $(CURDIR)/$(AS_ROOT) ./vm -debian $$suite || exit; \
-		done $(if $(VM_TAGS),&& $(MAKE) -o tools selinux-test); \
-	else \
-		$(VM_TEST) ./vm; \
-	fi
-
-VM_TEST = go -C test test -count=1 -shuffle on -timeout 60m -v -tags '$(VM_TAGS)' $(TESTFLAGS)
-vm-short-test: ## those that make test runs
-	$(MAKE) vm-test DEBIAN=trixie VM_TAGS=
+FULL_TEST = go -C test test -count=1 -shuffle on -timeout 60m -v -tags full $(TESTFLAGS)
+vm-test: lab-image ## the tests in the virtual machine, on each Debian; and one under enforcing SELinux
+	for suite in $(DEBIAN); do \
+		$(AS_ROOT) $(LAB) guest $$suite && $(FULL_TEST) -exec $(CURDIR)/$(AS_ROOT) ./vm -debian $$suite || exit; \
+	done
+	$(MAKE) -o lab-image selinux-test
 
 selinux-test: lab-image
 	$(AS_ROOT) $(LAB) guest trixie-selinux
-	$(VM_TEST) -exec $(CURDIR)/$(AS_ROOT) ./selinux
-
-release-test: lab-image dist ## the deb and the pushed chart, installed in the virtual machine
-	go -C test build -o ../dist/lab/push ./cmd/push
-	$(AS_ROOT) $(LAB) guest trixie
-	$(VM_TEST) -exec $(CURDIR)/$(AS_ROOT) ./release
+	$(FULL_TEST) -exec $(CURDIR)/$(AS_ROOT) ./selinux
 
 ha-test: lab-image ## the patch night on three control planes that kubeadm has made
 	go -C test build -o ../dist/lab/member ./cmd/member
 	$(LAB_TEST) -exec $(CURDIR)/$(AS_ROOT) ./ha
 
+dist-test: lab-image dist ## what users are handed: packages, archives, signatures, the chart, go install and the manual's path
+	$(FULL_TEST) ./deploy
+	go -C hack build -o ../dist/lab/push ./push
+	$(AS_ROOT) $(LAB) guest trixie
+	$(FULL_TEST) -p 1 -exec $(CURDIR)/$(AS_ROOT) ./release ./manual
+	$(FULL_TEST) -exec $(CURDIR)/$(AS_ROOT) ./api -run GoInstall
+
+arm64-test: tools ## the probes' tests, built for arm64 and emulated
+	GOARCH=arm64 go test -count=1 -exec '$(CURDIR)/$(LAB) run qemu-aarch64' ./pkg/health
+
 APISERVER ?= latest
 newest-test: ## the lab's tests on the newest API server, which is built from its Go module
 	TAINTD_APISERVER=$(APISERVER) $(MAKE) lab-test
 
-lint: $(LAB) ## go vet and golangci-lint, on both modules
-	go vet ./... && go -C test vet -tags full ./...
-	lint=$$($(LAB) path golangci-lint) && $$lint run && cd test && $$lint run
+SEED ?= $(shell date +%s)
+RUNS ?= 1000
+STATES ?= $(RUNS)00
+soak: ## the explorer and the fleet simulations at length, from a new seed; TRIAL picks one trial
+	$(if $(TRIAL),,$(EXPLORE) -seed $(SEED) -depth 10 -states $(STATES) -racers 3 -long)
+	$(SIMULATE) -seed $(SEED) -runs $(RUNS) -trial '$(TRIAL)'
+
+FUZZTIME ?= 3m
+# By default Go spends up to a minute shrinking each new input.
+FUZZ = -fuzztime $(FUZZTIME) -fuzzminimizetime 1s
+fuzz: ## every fuzz target, for FUZZTIME each
+	go test ./internal/config -run ^$$ -fuzz FuzzParse $(FUZZ)
+	go test ./internal/state -run ^$$ -fuzz FuzzDecode $(FUZZ)
+	go test ./pkg/health -run ^$$ -fuzz FuzzMountTable $(FUZZ)
+	go test ./pkg/health -run ^$$ -fuzz FuzzKernelRecord $(FUZZ)
+	go test ./pkg/health -run ^$$ -fuzz FuzzMetricPage $(FUZZ)
+	go test ./pkg/health -run ^$$ -fuzz FuzzCloudAnswer $(FUZZ)
+	go test ./pkg/health -run ^$$ -fuzz FuzzSysfsAndFacts $(FUZZ)
+
+# Tools.
 
 demo: lab-image ## one node's maintenance, narrated, in a throwaway cluster
-	go -C test build -o ../dist/lab/demo ./cmd/demo
+	go -C hack build -o ../dist/lab/demo ./demo
 	$(AS_ROOT) dist/lab/demo
 
 bench: lab-image ## the figures of docs/performance.md
-	go -C test build -o ../dist/lab/bench ./cmd/bench
+	go -C hack build -o ../dist/lab/bench ./bench
 	go test ./pkg/health -run ^$$ -bench KernelLog -benchtime 3x
 	$(AS_ROOT) dist/lab/bench node
 	$(AS_ROOT) dist/lab/bench release
@@ -129,10 +154,17 @@ bench: lab-image ## the figures of docs/performance.md
 	$(AS_ROOT) dist/lab/bench cost
 	$(AS_ROOT) dist/lab/bench drain
 	$(AS_ROOT) dist/lab/bench flow
-	$(AS_ROOT) dist/lab/bench fleet
+	$(MAKE) -o lab-image bench-fleet
 	$(AS_ROOT) dist/lab/bench night
 	$(AS_ROOT) dist/lab/bench waves
 	$(AS_ROOT) dist/lab/bench commands
+
+# The fleet's agents are linked into the benchmark. So the last release is measured by its own, which is the same in what it does.
+bench-fleet: lab-image
+	go -C hack build -o ../dist/lab/bench ./bench
+	cd $$($(LAB) release) && ln -sfn $(CURDIR)/dist/lab dist/lab && go -C test build -o ../dist/bench ./cmd/bench && \
+		$(CURDIR)/$(AS_ROOT) dist/bench fleet >dist/fleet.txt
+	$(AS_ROOT) dist/lab/bench fleet
 
 lab-image: tools
 	@$(AS_ROOT) --why 'The lab makes namespaces, cgroups and loop mounts'
@@ -148,31 +180,12 @@ image: modules $(LAB) ## dist/image.tar; with another ARCH, dist/image-ARCH.tar
 	$(AS_ROOT) $(LAB) image $(ARCH)
 
 INSTALL ?= dist/install.yaml
-push: ## both architectures to IMAGE, the chart to CHART, and a manifest that installs that image
-	go -C test build -o ../dist/lab/push ./cmd/push
-	@dist/lab/push '$(IMAGE)' '$(CHART)' '$(INSTALL)'
+push: ## both architectures to IMAGE, the chart to CHART, and a manifest that installs that image; KEY signs them
+	go -C hack build -o ../dist/lab/push ./push
+	@dist/lab/push '$(IMAGE)' '$(CHART)' '$(INSTALL)' '$(KEY)'
 
-SEED ?= $(shell date +%s)
-RUNS ?= 1000
-STATES ?= $(RUNS)00
-soak: ## the explorer and the fleet simulations at length, from a new seed; TRIAL picks one trial
-	$(if $(TRIAL),,$(EXPLORE) -seed $(SEED) -depth 10 -states $(STATES) -racers 3 -long)
-	go test ./internal/agent -run '$(SIMULATIONS)' -count=1 -timeout 0 -v -seed $(SEED) -runs $(RUNS) -trial '$(TRIAL)'
-
-FUZZTIME ?= 3m
-# By default Go spends up to a minute shrinking each new input.
-FUZZ = -fuzztime $(FUZZTIME) -fuzzminimizetime 1s
-fuzz: ## every fuzz target, for FUZZTIME each
-	go test ./internal/config -run ^$$ -fuzz FuzzParse $(FUZZ)
-	go test ./internal/state -run ^$$ -fuzz FuzzDecode $(FUZZ)
-	go test ./pkg/health -run ^$$ -fuzz FuzzMountTable $(FUZZ)
-	go test ./pkg/health -run ^$$ -fuzz FuzzKernelRecord $(FUZZ)
-	go test ./pkg/health -run ^$$ -fuzz FuzzMetricPage $(FUZZ)
-	go test ./pkg/health -run ^$$ -fuzz FuzzCloudAnswer $(FUZZ)
-	go test ./pkg/health -run ^$$ -fuzz FuzzSysfsAndFacts $(FUZZ)
-
-dist: build $(LAB) ## archives for Linux and macOS, debs and rpms, for amd64 and arm64, in dist/release
-	build/dist.sh $$($(LAB) path nfpm)
+dist: build $(LAB) ## archives for Linux and macOS, debs, rpms, SBOMs and a krew manifest, for amd64 and arm64, in dist/release
+	build/dist.sh $$($(LAB) path nfpm) $$($(LAB) path syft)
 
 manifests: $(LAB) ## regenerate deploy/daemonset.yaml and the other derived files
 	build/manifests.sh $$($(LAB) path helm) deploy

@@ -1,7 +1,7 @@
 #!/bin/sh
-# Builds dist/release: dist.sh NFPM. It needs dist/taintd for the version and the completions.
+# Builds dist/release: dist.sh NFPM SYFT. It needs dist/taintd for the version and the completions.
 set -eu
-nfpm=$1 root=$PWD out=$PWD/dist/release
+nfpm=$1 syft=$2 root=$PWD out=$PWD/dist/release
 VERSION=$(dist/taintd version | cut -d ' ' -f 2)
 export VERSION ARCH
 
@@ -18,6 +18,8 @@ for os in linux darwin; do
 			dist/taintd completion $shell >"$stage/completions/taintd.$shell"
 		done
 		cp LICENSE README.md "$stage"
+		SYFT_CHECK_FOR_APP_UPDATE=false "$syft" scan --quiet "file:$stage/taintd" \
+			--source-name taintd --source-version "$VERSION" --output "spdx-json=$stage.spdx.json"
 
 		if [ $os = linux ]; then
 			cp -r deploy/systemd "$stage"
@@ -30,4 +32,5 @@ for os in linux darwin; do
 	done
 done
 cd "$out"
+"$root/build/krew.sh" "$VERSION" >taintd.yaml
 sha256sum taintd* >SHA256SUMS

@@ -34,6 +34,13 @@ func newKit(t *testing.T) kit {
 	return kit{t, set}
 }
 
+func (k kit) must(err error) {
+	k.Helper()
+	if err != nil {
+		k.Fatal(err)
+	}
+}
+
 func (k kit) try(cmd *exec.Cmd) (string, error) {
 	cmd.Dir = tools.Root()
 	output, err := cmd.CombinedOutput()

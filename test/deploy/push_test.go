@@ -1,3 +1,5 @@
+//go:build full
+
 package deploy
 
 import (
@@ -28,13 +30,6 @@ import (
 	"github.com/taintd/taintd/test/tools"
 )
 
-func (k kit) must(err error) {
-	k.Helper()
-	if err != nil {
-		k.Fatal(err)
-	}
-}
-
 // startRegistry returns the address of one on loopback that wants a login.
 func (k kit) startRegistry(login authn.Basic) string {
 	store := registry.New(registry.Logger(log.New(io.Discard, "", 0)))
@@ -50,22 +45,41 @@ func (k kit) startRegistry(login authn.Basic) string {
 	return server.Listener.Addr().String()
 }
 
-func TestPushSendsBothArchitecturesAndTheChart(t *testing.T) {
+func TestPushSendsAndSignsBothArchitecturesAndTheChart(t *testing.T) {
 	k, dir := newKit(t), t.TempDir()
 	login := authn.Basic{Username: "sre", Password: "secret"}
 	address := k.startRegistry(login)
 	k.must(os.WriteFile(dir+"/config.json", []byte(`{"auths": {"`+address+`": {"username": "sre", "password": "secret"}}}`), 0o600))
-	push := func(image string) *exec.Cmd {
-		cmd := exec.Command("make", "push", "IMAGE="+image, "INSTALL="+dir+"/install.yaml")
-		cmd.Env = append(os.Environ(), "DOCKER_CONFIG="+dir)
+	env := append(os.Environ(), "DOCKER_CONFIG="+dir, "COSIGN_PASSWORD=open sesame")
+	push := func(image string, more ...string) *exec.Cmd {
+		cmd := exec.Command("make", append([]string{"push", "IMAGE=" + image, "INSTALL=" + dir + "/install.yaml"}, more...)...)
+		cmd.Env = env
 		return cmd
+	}
+	cosign := func(args ...string) *exec.Cmd {
+		cmd := exec.Command(k.program("cosign"), args...)
+		cmd.Env = env
+		return cmd
+	}
+	for _, key := range []string{"ours", "theirs"} {
+		k.run(cosign("generate-key-pair", "--output-key-prefix", dir+"/"+key))
 	}
 	for _, image := range []string{"", "taintd:1"} {
 		if output, err := k.try(push(image)); err == nil || !strings.Contains(output, "IMAGE needs a registry and a name") {
 			t.Errorf("IMAGE=%s: %v\n%s", image, err, output)
 		}
 	}
-	k.run(push(address + "/team/taintd"))
+	if output, err := k.try(push(address+"/team/taintd", "KEY="+dir+"/missing.key")); err == nil || !strings.Contains(output, "nothing was pushed") {
+		t.Errorf("with a missing key: %v\n%s", err, output)
+	}
+	k.run(push(address+"/team/taintd", "KEY="+dir+"/ours.key"))
+	for _, repository := range []string{"taintd", "charts/taintd"} {
+		pushed := address + "/team/" + repository + ":" + version.Number
+		k.run(cosign("verify", "--key", dir+"/ours.pub", "--insecure-ignore-tlog", pushed))
+		if output, err := k.try(cosign("verify", "--key", dir+"/theirs.pub", "--insecure-ignore-tlog", pushed)); err == nil {
+			t.Errorf("another key verifies %s:\n%s", pushed, output)
+		}
+	}
 
 	pinned := k.podSpec(k.read(dir + "/install.yaml")).Containers[0].Image
 	installed, err := name.NewDigest(pinned)

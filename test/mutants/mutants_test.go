@@ -1,32 +1,14 @@
 // Package mutants shows that the simulations and the explorer have teeth: it takes one
-// safeguard out of the source, and expects them to fail.
+// safeguard out of the source, and expects them to fail. That takes a build for each, and the tag full.
 package mutants
 
 import (
-	"flag"
-	"fmt"
-	"maps"
 	"os"
-	"os/exec"
-	"path/filepath"
-	"regexp"
-	"slices"
 	"strings"
 	"testing"
 
 	"github.com/taintd/taintd/test/tools"
 )
-
-var all = flag.Bool("all", false, "try every mutant, and not only each trial's first")
-
-// chosen returns the names of the mutants to try. Each takes a build.
-func chosen[M mutant | lawMutant](named map[string]M) []string {
-	names := slices.Sorted(maps.Keys(named))
-	if *all {
-		return names
-	}
-	return names[:1]
-}
 
 func TestEveryMutantHasItsLine(t *testing.T) {
 	for _, set := range []byTrial{mutants, nightMutants, repairMutants, {"": planMutants}} {
@@ -49,83 +31,4 @@ func (m mutant) source(t *testing.T) string {
 		t.Fatalf("%s does not have %q exactly once: %v", m.file, m.from, err)
 	}
 	return strings.Replace(string(source), m.from, m.to, 1)
-}
-
-func TestTheSimulationCatchesABrokenProtocol(t *testing.T) {
-	catchInTrials(t, "TestSimulation", mutants)
-}
-
-func TestPatchNightCatchesABrokenSafeguard(t *testing.T) {
-	catchInTrials(t, "TestPatchNight", nightMutants)
-}
-
-func TestPatchNightCatchesABrokenRepairLoop(t *testing.T) {
-	catchInTrials(t, "TestPatchNight", repairMutants)
-}
-
-func TestThePlansTestsCatchWhatTheSimulationsRarelyMeet(t *testing.T) {
-	t.Parallel()
-	for _, name := range chosen(planMutants) {
-		m := planMutants[name]
-		catch(t, name, m, [][]string{{"./internal/plan", "./internal/state", "-run", m.symptom}})
-	}
-}
-
-func TestTheExplorerCatchesABrokenLaw(t *testing.T) {
-	t.Parallel()
-	for _, name := range chosen(lawMutants) {
-		m := lawMutants[name]
-		catch(t, name, m.mutant, [][]string{{"./internal/explorer", "-failfast", "-run", m.search, "-whole", "-long"}})
-	}
-}
-
-// catchInTrials allows several runs. One stops at its first failure, and a mutant may cause others than its symptom.
-func catchInTrials(t *testing.T, simulation string, mutants byTrial) {
-	t.Parallel()
-	for trial, named := range mutants {
-		var runs [][]string
-		for _, seed := range []string{"1", "101", "201", "301", "401"} {
-			runs = append(runs, []string{"./internal/agent", "-run", simulation + "$", "-trial", trial, "-seed", seed, "-runs", "40"})
-		}
-		for _, name := range chosen(named) {
-			catch(t, name, named[name], runs)
-		}
-	}
-}
-
-func catch(t *testing.T, name string, m mutant, runs [][]string) {
-	t.Run(name, func(t *testing.T) {
-		t.Parallel()
-		mutant, overlay := filepath.Join(t.TempDir(), "mutant.go"), filepath.Join(t.TempDir(), "overlay.json")
-		for path, content := range map[string]string{
-			mutant:  m.source(t),
-			overlay: fmt.Sprintf(`{"Replace": {%q: %q}}`, tools.Path(m.file), mutant),
-		} {
-			if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
-				t.Fatal(err)
-			}
-		}
-		t.Logf("caught %s", regexp.MustCompile(`SEED=\d+`).Find(failure(t, runs, overlay, m.symptom)))
-	})
-}
-
-// failure returns the output of the first run that fails with the symptom.
-func failure(t *testing.T, runs [][]string, overlay, symptom string) (output []byte) {
-	t.Helper()
-	for _, run := range runs {
-		// Building is most of the cost, and takes half as long without inlining and with fewer collections.
-		test := exec.Command("go", append([]string{"-C", tools.Root(), "test", "-overlay", overlay, "-vet=off", "-count=1", "-cpu=1", "-timeout=30m",
-			"-gcflags=github.com/taintd/taintd/...=-l -dwarf=false"}, run...)...)
-		test.Env = append(os.Environ(), "GOGC=400")
-		var err error
-		output, err = test.CombinedOutput()
-		if err == nil {
-			break
-		}
-		if regexp.MustCompile(symptom).Match(output) {
-			return output
-		}
-	}
-	t.Fatalf("want a failure with %q; got:\n%s", symptom, output)
-	return nil
 }

@@ -34,7 +34,7 @@ func TestMain(m *testing.M) {
 	}))
 }
 
-func TestTheDebAndThePushedChartDrainANodeAndGiveItBack(t *testing.T) {
+func TestEachPackageAndThePushedChartDrainANodeAndGiveItBack(t *testing.T) {
 	v := suite.Use(t).VM()
 	address := startRegistry(v)
 	push(v, address+"/taintd")
@@ -42,15 +42,31 @@ func TestTheDebAndThePushedChartDrainANodeAndGiveItBack(t *testing.T) {
 	if image := v.AgentPod(node).Spec.Containers[0].Image; !strings.HasPrefix(image, address+"/taintd:"+version.Number+"@sha256:") {
 		t.Errorf("the agent's image is %s", image)
 	}
-	installDeb(v)
+	v.Apply(lab.Deployment("web", 1, ""))
+	v.Kubectl("rollout", "status", "deployment/web", "--timeout", "5m")
+
+	for _, p := range []struct{ format, file, install, remove string }{
+		{"deb", "taintd_" + version.Number + "_amd64.deb", "dpkg -i", "dpkg --purge taintd"},
+		{"rpm", "taintd-" + version.Number + "-1.x86_64.rpm", "rpm -i", "rpm -e taintd"},
+	} {
+		t.Run(p.format, func(t *testing.T) {
+			v := suite.Use(t).VM()
+			// This follows docs/hosts.md.
+			v.Put("/tmp/"+p.file, v.Read(tools.Path("dist/release/"+p.file)))
+			v.On(p.install + " /tmp/" + p.file + "; sed -i s/^NODE_NAME=/NODE_NAME=" + node + "/ /etc/taintd/node.env")
+			drainFromTheHost(t, v)
+			v.On(p.remove + "; test ! -e /usr/bin/taintd; systemctl daemon-reload")
+		})
+	}
+}
+
+func drainFromTheHost(t *testing.T, v lab.VM) {
 	if said := v.On("kubectl-taintd version"); !strings.HasPrefix(said, "taintd "+version.Number) {
 		t.Errorf("the package has %s", said)
 	}
 	if active, _ := v.Try("systemctl is-active maintenance.target taintd-reboot.timer"); active {
 		t.Error("the package has started a unit")
 	}
-	v.Apply(lab.Deployment("web", 1, ""))
-	v.Kubectl("rollout", "status", "deployment/web", "--timeout", "5m")
 
 	v.On("systemctl start taintd-drained || { journalctl -t taintd -o cat; false; }")
 	if drained := v.Node(node); lab.Taints(drained) != "maintenance=true:NoSchedule" || !drained.Spec.Unschedulable {
@@ -80,7 +96,7 @@ func startRegistry(v lab.VM) string {
 
 // push is the last step of make push. The lab has no network, so modules come from this machine's cache.
 func push(v lab.VM, image string) {
-	cmd := exec.Command(tools.Path("dist/lab/push"), image, "", v.TempDir()+"/install.yaml")
+	cmd := exec.Command(tools.Path("dist/lab/push"), image, "", v.TempDir()+"/install.yaml", "")
 	cmd.Env = append(os.Environ(), "PATH="+v.Tools.GoRoot+"/bin:"+os.Getenv("PATH"), "DOCKER_CONFIG="+v.TempDir(),
 		"GOCACHE="+v.Tools.GoCache, "GOMODCACHE="+v.Tools.GoModCache, "GOPROXY=off")
 	v.Run(cmd)
@@ -94,10 +110,4 @@ func installChart(v lab.VM, chart string) {
 		"--set-file", "config="+tools.Path("examples/graceful-maintenance.yaml"))
 	helm.Dir = v.TempDir()
 	v.Run(helm)
-}
-
-// installDeb follows docs/hosts.md.
-func installDeb(v lab.VM) {
-	v.Put("/tmp/taintd.deb", v.Read(tools.Path("dist/release/taintd_"+version.Number+"_amd64.deb")))
-	v.On("dpkg -i /tmp/taintd.deb; sed -i s/^NODE_NAME=/NODE_NAME=" + node + "/ /etc/taintd/node.env")
 }

@@ -37,6 +37,7 @@ var system = []struct {
 	{"prometheus-alertmanager", "prometheus-alertmanager", false},
 	{"mmdebstrap", "mmdebstrap", false},
 	{"qemu-system-x86_64", "qemu-system-x86", false},
+	{"qemu-aarch64", "qemu-user", false},
 }
 
 func (s *Set) find(name string) string {

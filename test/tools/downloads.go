@@ -106,6 +106,11 @@ func Program(name string) (string, error) {
 		"nfpm":          {"", "github.com/goreleaser/nfpm/v2/cmd/nfpm", nfpmVersion},
 		"helm":          {"kubernetes-helm", "helm.sh/helm/v4/cmd/helm", helmVersion},
 		"golangci-lint": {"golangci-lint", "github.com/golangci/golangci-lint/v2/cmd/golangci-lint", lintVersion},
+		"actionlint":    {"actionlint", "github.com/rhysd/actionlint/cmd/actionlint", actionlintVersion},
+		"govulncheck":   {"", "golang.org/x/vuln/cmd/govulncheck", vulncheckVersion},
+		"cosign":        {"cosign", "github.com/sigstore/cosign/v3/cmd/cosign", cosignVersion},
+		"syft":          {"syft", "github.com/anchore/syft/cmd/syft", syftVersion},
+		"krew":          {"", "sigs.k8s.io/krew/cmd/krew", krewVersion},
 
 		"ec2-metadata-mock": {"", "github.com/aws/amazon-ec2-metadata-mock/cmd/ec2-metadata-mock", ec2MockVersion},
 	}[name]

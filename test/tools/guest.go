@@ -26,7 +26,7 @@ var guestRecipe = []string{
 	"--include=" + strings.Join([]string{
 		"linux-image-amd64", "initramfs-tools", "systemd-sysv", "udev", "dbus", "apparmor",
 		"containerd", "runc", "containernetworking-plugins", "iproute2", "iptables",
-		"e2fsprogs", "xfsprogs", "btrfs-progs", "dmsetup", "mdadm", "fdisk", "pciutils", "procps",
+		"e2fsprogs", "xfsprogs", "btrfs-progs", "dmsetup", "mdadm", "fdisk", "pciutils", "procps", "rpm",
 	}, ","),
 }
 

@@ -22,6 +22,11 @@ const (
 	nfpmVersion       = "2.48.0"
 	lintVersion       = "2.12.2"
 	ec2MockVersion    = "1.13.0"
+	actionlintVersion = "1.7.12"
+	cosignVersion     = "3.0.4"
+	syftVersion       = "1.44.0"
+	krewVersion       = "0.4.3"
+	vulncheckVersion  = "1.10.0"
 )
 
 // Set says where the programs are. It is saved in dist/, so that the steps that

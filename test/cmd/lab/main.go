@@ -38,7 +38,18 @@ func run(args []string) error {
 			return err
 		}
 		return set.BuildGuest(args[1])
+	case len(args) == 1 && args[0] == "release":
+		fmt.Println(tools.LastRelease().Path(""))
+		return nil
+	case len(args) >= 2 && args[0] == "run":
+		set, err := tools.Load()
+		if err != nil {
+			return err
+		}
+		cmd := set.Command(args[1], args[2:]...)
+		cmd.Stdout, cmd.Stderr = os.Stdout, os.Stderr
+		return cmd.Run()
 	default:
-		return errors.New("usage: lab fetch all|image, lab path PROGRAM, lab image ARCH, or lab guest SUITE")
+		return errors.New("usage: lab fetch all|image, lab path PROGRAM, lab release, lab run PROGRAM ARGUMENTS, lab image ARCH, or lab guest SUITE")
 	}
 }

@@ -79,13 +79,14 @@ func benchFleet() {
 	c := lab.Start(lab.Console{}, lab.Options{Bare: true})
 	c.Kubectl("apply", "-f", "deploy/daemonset.yaml")
 	c.AwaitPolicy()
+	var ours burst
 	for _, size := range []int{100, 1000} {
 		ctx, stop := context.WithCancel(context.Background())
 		f := &fleet{Cluster: c, relay: c.Relay(), tainted: map[string]bool{}, held: map[string]bool{}, maintenanceAt: map[string]time.Time{}}
 		for i := range size {
 			f.join(ctx, fmt.Sprintf("f%d-%d", size, i))
 		}
-		f.measure()
+		ours = f.measure()
 		stop()
 		f.running.Wait()
 		if size == 100 {
@@ -93,6 +94,7 @@ func benchFleet() {
 			c.WaitSlots("fault", 0)
 		}
 	}
+	ours.compare(releaseBurst(c))
 }
 
 func (f *fleet) join(ctx context.Context, name string) {
@@ -142,7 +144,7 @@ func (f *fleet) fold() {
 	}
 }
 
-func (f *fleet) measure() {
+func (f *fleet) measure() burst {
 	size := len(f.members)
 	budget, of := size/20, func(what string) string { return fmt.Sprintf("%d agents: %s", size, what) }
 	f.Eventually("every agent is ready", func() string {
@@ -186,4 +188,5 @@ func (f *fleet) measure() {
 	show(of("while 95% are held, the whole fleet a second"), fmt.Sprintf("%.0f requests, %.0f kB", requests, bytes/1e3))
 	f.fold()
 	atMost(of("most nodes tainted in any version of the fleet"), float64(f.most), float64(budget), "")
+	return burst{filled: f.filled.Sub(began).Seconds(), traffic: bytes / 1e3}
 }

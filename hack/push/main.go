@@ -1,5 +1,6 @@
 // Command push makes the Dockerfile's image for amd64 and arm64 and pushes both, with
 // no root and no daemon. It then writes the manifest and pushes the chart that install just that image.
+// With a key, it signs the image and the chart.
 package main
 
 import (
@@ -25,10 +26,10 @@ import (
 
 func main() {
 	log.SetFlags(0)
-	if len(os.Args) != 4 {
-		log.Fatal("usage: push IMAGE CHART MANIFEST")
+	if len(os.Args) != 5 {
+		log.Fatal("usage: push IMAGE CHART MANIFEST KEY")
 	}
-	if err := push(os.Args[1], os.Args[2], os.Args[3]); err != nil {
+	if err := push(os.Args[1], os.Args[2], os.Args[3], os.Args[4]); err != nil {
 		log.Fatal("push: ", err)
 	}
 }
@@ -46,7 +47,7 @@ func parseImage(typed string) (name.Tag, error) {
 	return tag, nil
 }
 
-func push(image, chart, manifest string) (err error) {
+func push(image, chart, manifest, key string) error {
 	tag, err := parseImage(image)
 	if err != nil {
 		return err
@@ -55,33 +56,45 @@ func push(image, chart, manifest string) (err error) {
 	if err != nil {
 		return err
 	}
-	work, err := os.MkdirTemp("", "taintd-push")
+	signer, err := newSigner(key)
 	if err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, os.RemoveAll(work)) }()
-	index, err := build(work)
-	if err != nil {
-		return err
-	}
-	if err := remote.WriteIndex(tag, index, remote.WithAuthFromKeychain(authn.DefaultKeychain)); err != nil {
-		return fmt.Errorf("%w; if it wants a login, use docker login or podman login", err)
-	}
-	digest, err := index.Digest()
+	digest, err := pushImage(tag)
 	if err != nil {
 		return err
 	}
 	// With the digest, applying it again rolls out a new image under an old tag.
 	pinned := tag.String() + "@" + digest.String()
 	fmt.Println("pushed", pinned)
+	if err := signer.sign(tag.Digest(digest.String())); err != nil {
+		return err
+	}
 	if err := writeManifest(manifest, pinned); err != nil || chartTag == nil {
 		return err
 	}
-	if err := pushChart(*chartTag, tag, digest); err != nil {
+	chartDigest, err := pushChart(*chartTag, tag, digest)
+	if err != nil {
 		return fmt.Errorf("the chart: %w; create its repository, name another with CHART, or set CHART=none", err)
 	}
 	fmt.Printf("or with Helm: helm upgrade --install taintd oci://%s --version %s -n taintd\n", chartTag.Repository, version.Number)
-	return nil
+	return signer.sign(chartTag.Digest(chartDigest.String()))
+}
+
+func pushImage(tag name.Tag) (digest v1.Hash, err error) {
+	work, err := os.MkdirTemp("", "taintd-push")
+	if err != nil {
+		return digest, err
+	}
+	defer func() { err = errors.Join(err, os.RemoveAll(work)) }()
+	index, err := build(work)
+	if err != nil {
+		return digest, err
+	}
+	if err := remote.WriteIndex(tag, index, remote.WithAuthFromKeychain(authn.DefaultKeychain)); err != nil {
+		return digest, fmt.Errorf("%w; if it wants a login, use docker login or podman login", err)
+	}
+	return index.Digest()
 }
 
 func build(work string) (v1.ImageIndex, error) {

@@ -49,33 +49,37 @@ func parseChart(typed string, image name.Tag) (*name.Tag, error) {
 	return &tag, nil
 }
 
-func pushChart(to, image name.Tag, digest v1.Hash) error {
+// pushChart returns the digest of the chart.
+func pushChart(to, image name.Tag, digest v1.Hash) (pushed v1.Hash, err error) {
 	chart, login := os.DirFS(tools.Path("deploy/chart")), remote.WithAuthFromKeychain(authn.DefaultKeychain)
 	about, err := fs.ReadFile(chart, "Chart.yaml")
 	if err != nil {
-		return err
+		return pushed, err
 	}
 	if about, err = yaml.YAMLToJSON(about); err != nil {
-		return err
+		return pushed, err
 	}
 	// The digest goes with the tag, so that a tag which a user sets still counts.
 	archive, err := packChart(chart, fmt.Sprintf("  repository: %s\n  tag: %s@%s\n", image.Repository, image.TagStr(), digest))
 	if err != nil {
-		return err
+		return pushed, err
 	}
 	var parts []v1.Descriptor
 	for _, blob := range []v1.Layer{static.NewLayer(about, helmConfig), static.NewLayer(archive, helmContent)} {
 		part, err := partial.Descriptor(blob)
 		if err = errors.Join(err, remote.WriteLayer(to.Repository, blob, login)); err != nil {
-			return err
+			return pushed, err
 		}
 		parts = append(parts, *part)
 	}
 	manifest, err := json.Marshal(v1.Manifest{SchemaVersion: 2, MediaType: types.OCIManifestSchema1, Config: parts[0], Layers: parts[1:]})
 	if err != nil {
-		return err
+		return pushed, err
 	}
-	return remote.Put(to, &remote.Descriptor{Descriptor: v1.Descriptor{MediaType: types.OCIManifestSchema1}, Manifest: manifest}, login)
+	if pushed, _, err = v1.SHA256(bytes.NewReader(manifest)); err != nil {
+		return pushed, err
+	}
+	return pushed, remote.Put(to, &remote.Descriptor{Descriptor: v1.Descriptor{MediaType: types.OCIManifestSchema1}, Manifest: manifest}, login)
 }
 
 // packChart is helm package, with these lines for the image in the values.
