@@ -28,9 +28,11 @@ for os in linux darwin; do
 			done
 		fi
 		tar -C "$out" --owner 0 --group 0 -czf "$stage.tar.gz" "$name"
+		# krew unpacks no archive that has a link.
+		tar -C "$stage" --owner 0 --group 0 -czf "$out/kubectl-$name.tar.gz" taintd LICENSE
 		rm -r "$stage"
 	done
 done
 cd "$out"
 "$root/build/krew.sh" "$VERSION" >taintd.yaml
-sha256sum taintd* >SHA256SUMS
+sha256sum taintd* kubectl-* >SHA256SUMS

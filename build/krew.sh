@@ -19,15 +19,12 @@ spec:
 END
 for os in linux darwin; do
 	for arch in amd64 arm64; do
-		name=taintd_${version}_${os}_$arch
+		name=kubectl-taintd_${version}_${os}_$arch
 		sum=$(sha256sum "$name.tar.gz")
 		cat <<END
     - selector: {matchLabels: {os: $os, arch: $arch}}
       uri: $project/releases/download/v$version/$name.tar.gz
       sha256: ${sum%% *}
-      files:
-        - {from: $name/taintd, to: .}
-        - {from: $name/LICENSE, to: .}
       bin: taintd
 END
 	done

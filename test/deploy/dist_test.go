@@ -55,7 +55,7 @@ func TestEachBinaryHasItsBillOfMaterials(t *testing.T) {
 func TestKrewInstallsThePlugin(t *testing.T) {
 	k, home := newKit(t), t.TempDir()
 	k.run(exec.Command("git", "init", "--quiet", home+"/index/default")) // krew wants an index, even for a local manifest
-	install := exec.Command(k.program("krew"), "install", "--manifest", released("taintd.yaml"), "--archive", released(archiveName("linux", runtime.GOARCH)+".tar.gz"))
+	install := exec.Command(k.program("krew"), "install", "--manifest", released("taintd.yaml"), "--archive", released("kubectl-"+archiveName("linux", runtime.GOARCH)+".tar.gz"))
 	install.Env = append(os.Environ(), "KREW_ROOT="+home, "KREW_NO_UPGRADE_CHECK=1")
 	k.run(install)
 	kubectl := exec.Command(k.Kubernetes+"/kubectl", "taintd", "version")
