@@ -193,7 +193,7 @@ func (t statusTable) summary() []string {
 		lines = append(lines, "no agent runs on "+text.Some(t.NoAgent))
 	}
 	return slices.Concat(lines,
-		problemLines("the agent has stopped on %s: %s", t.Stopped),
+		problemLines("the agent is not running on %s: %s", t.Stopped),
 		problemLines("the agent is not ready on %s: %s", unready),
 		problemLines("%s: %s", t.Problems))
 }
