@@ -121,3 +121,28 @@ func TestAFullDiskWhereADistributionKeepsItsData(t *testing.T) {
 	m.On("fallocate -l $(df -B1 --output=avail " + dir + " | tail -n 1) " + dir + "/filler")
 	m.wantFault("disk", "DiskFull", diskTaint, dir)
 }
+
+// runtimeData is one of the disk probe's default paths.
+const runtimeData = "/var/lib/containers"
+
+func TestAFilesystemWhoseDiskHasDied(t *testing.T) {
+	for _, kind := range []string{"ext4", "xfs"} {
+		t.Run(kind, func(t *testing.T) {
+			m := use(t)
+			d := m.mapped(m.plugSCSI())
+			m.mount(d, kind, runtimeData, "defaults")
+			m.wantNeverFired(m.RecordNode(node), "disk")
+
+			m.kill(d)
+			m.work(runtimeData)
+			m.wantFault("log", "FilesystemError", logTaint, d.name)
+			if kind == "xfs" {
+				// Failed reads show only in the log. It shuts down at a write that needs none.
+				m.Try("chmod 750 " + runtimeData + "; sync -f " + runtimeData)
+			}
+			m.wantFault("disk", "DiskError", diskTaint, runtimeData)
+			m.unmount(runtimeData)
+			m.WaitCondition(node, "disk", "False/DiskOK")
+		})
+	}
+}

@@ -35,3 +35,10 @@ func TestAGPUIsNotBlamedForItsNeighbour(t *testing.T) {
 	m.unplugCard(neighbour)
 	m.wantNeverFired(history, "gpu")
 }
+
+func TestAGPUThatIsUnplugged(t *testing.T) {
+	m := use(t)
+	gpu := m.plugGPU("slot1")
+	m.unplugCard(gpu)
+	m.wantFault("gpu", "GPUMissing", gpuTaint, gpu.address+" is gone")
+}

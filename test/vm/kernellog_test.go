@@ -145,3 +145,20 @@ func TestAMachineCheckBelongsToTheBootThatItEnded(t *testing.T) {
 	m.WaitCondition(node, "last-boot", "True/LastBootError", "Bank 2: b000000000000135")
 	m.wantNeverFired(history, "log")
 }
+
+func TestAKernelFaultIsReadThroughSyslog(t *testing.T) {
+	m := use(t)
+	m.wantText(m.On("cat /proc/"+agentPID+"/status"), "Uid:\t65534\t65534", "CapPrm:\t0000000400000000")
+	// ls fails if a probe closes a file meanwhile.
+	open := m.Until("ls -l /proc/" + agentPID + "/fd")
+	m.wantText(open, "socket:")
+	if strings.Contains(open, "kmsg") {
+		t.Fatalf("the agent has the kernel log's device open:\n%s", open)
+	}
+	m.wantText(m.On("cat /sys/kernel/security/lsm; echo; cat /sys/module/apparmor/parameters/enabled"), "apparmor", "\nY")
+
+	d := m.plugSCSI()
+	m.mount(d, "ext4", "/mnt/a", "errors=continue")
+	m.On("echo test >/sys/fs/ext4/" + d.name + "/trigger_fs_error")
+	m.wantFault("log", "FilesystemError", logTaint, "EXT4-fs error (device "+d.name+")")
+}
