@@ -105,7 +105,9 @@ func (n *node) cure() {
 
 func (n *node) boots(soft bool) {
 	n.noteBoot()
-	n.laws.task.owesReboot, n.task.killed = false, n.task.killed || n.task.runs()
+	// No agent can tell a soft reboot that it has not asked for.
+	n.laws.task.owesReboot = n.laws.task.owesReboot && soft && !n.goingDown
+	n.task.killed = n.task.killed || n.task.runs()
 	n.w.Now = n.w.Now.Add(30 * time.Second)
 	n.reboot(soft)
 }

@@ -12,9 +12,11 @@ import (
 
 // Law 3: there is one account of who is out.
 
+// peers passes over one whose Node was deleted while its host went down. To delete a Node is how a person frees what it has.
 func (n *node) peers(counts func(*node) bool) (count int) {
 	for _, peer := range n.w.nodes {
-		if peer != n && counts(peer) {
+		freed := peer.laws.newNode && peer.goingDown && len(peer.laws.drained) == 0 && state.Ready(peer.object) && !peer.etcdDead
+		if peer != n && !freed && counts(peer) {
 			count++
 		}
 	}

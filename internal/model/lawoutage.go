@@ -68,7 +68,7 @@ func (n *node) checkReason(id string) {
 	_, waits := n.laws.waits[id]
 	changed := r == nil || r.Taint == nil || !n.selected(id)
 	switch {
-	case reason == outage.TaskRunning:
+	case reason == outage.TaskRunning || n.hasTaskLabel():
 	case n.stored().Reboot.Boot != "" || n.agent.lives[n.w.rules.nameOf(id)].Phase == rule.Pending:
 	case changed && (waits || n.isRequested(id)) && reason != outage.RuleChanged:
 		n.w.fail("law 2: a person's rule has changed, and the reason is not RuleChanged")

@@ -104,7 +104,7 @@ func (n *node) noteRest(id string) {
 		w.had = r
 	}
 	if w.had != nil {
-		w.cordoned = w.cordoned || w.had.Cordon && r.Cordon && n.laws.drained[id]
+		w.cordoned = w.cordoned || w.had.Cordon && r.Cordon && n.laws.drained[id] && n.object.Spec.Unschedulable
 		set(&n.laws.waits, id, w)
 	}
 }
