@@ -43,13 +43,14 @@ func (p *pass) findRecoveries() (all []recovery) {
 	return all
 }
 
-// afterReboot notes the rules of a budget that have had the node through a reboot, whoever asked for that.
+// afterReboot notes the rules of a budget that have had the node for a drain through a reboot, whoever asked for that. A rule
+// that still waited for its drain is not among them. It has no cordon, so its taint could keep out a daemon that the node waits for.
 func (p *pass) afterReboot(b *config.Budget, s state.Settle) state.Settle {
 	if !p.hasBooted() {
 		return s
 	}
 	s.Rebooted = slices.DeleteFunc(slices.Clone(b.Rules), func(name string) bool {
-		return !p.Config.Rule(name).Drain || p.State.Rules[name].Taint == ""
+		return !p.Config.Rule(name).Drain || p.State.Rules[name].Taint == "" || !p.State.AdmissionOf(name).WasToDrain()
 	})
 	s.Owed = s.Owed || len(s.Rebooted) > 0
 	// Under the same boot ID, nothing says that the containers have restarted.
@@ -78,6 +79,11 @@ func anyOf(b *config.Budget, rules []decision, matches func(*decision) bool) boo
 		}
 	}
 	return false
+}
+
+// hasNodeForADrain goes by the record, which a rule that only keeps the node has too.
+func hasNodeForADrain(d *decision) bool {
+	return d.hasNode && d.record.Admission != nil && d.record.Admission.WasToDrain()
 }
 
 func hasYielded(d *decision) bool { return d.stage == outage.Yielded }
@@ -148,7 +154,7 @@ func (p *pass) nextSettle(r recovery, rules []decision, next outage.Account) (s 
 			s = beginSettle(b, rules)
 		}
 		s.Since = time.Time{}
-		s.Drained = s.Drained || anyOf(b, rules, func(d *decision) bool { return d.hasNode && d.admission.Has(state.ActDrain) })
+		s.Drained = s.Drained || anyOf(b, rules, hasNodeForADrain)
 		return withDaemons(s, b, rules), time.Time{}
 	case s.Rule == "" || anyOf(b, rules, hasYielded):
 		return state.Settle{}, time.Time{}
