@@ -133,7 +133,8 @@ func testAnIncurableFault(t *testing.T) {
 	m.wantTaints(fault)
 	history := m.RecordNode(m.name)
 	random := rand.New(rand.NewPCG(1, 1))
-	for range 40 {
+	// The agent after the last boot must live to record its Event.
+	for kills := 0; kills < 40 && m.boots < 3; kills++ {
 		time.Sleep(time.Duration(random.Int64N(int64(150 * time.Millisecond))))
 		m.restart()
 	}
@@ -141,6 +142,7 @@ func testAnIncurableFault(t *testing.T) {
 		m.awaitReboot()
 	}
 	m.wantCondition("fault", "True/RebootDidNotHelp", "3 reboots within 24h", "taintd reset")
+	m.wantEvent("RebootDidNotHelp", "3 reboots")
 	m.witnessed = true
 	m.restart()
 	m.catchUp()
@@ -148,8 +150,6 @@ func testAnIncurableFault(t *testing.T) {
 	if m.boots != 3 || m.asked.Load() {
 		t.Fatalf("there were %d reboots, and another is asked for: %t", m.boots, m.asked.Load())
 	}
-
-	m.wantEvent("RebootDidNotHelp", "3 reboots")
 
 	// The attempts outlive the fault.
 	m.wantHistory(history, fault)
