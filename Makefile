@@ -77,7 +77,8 @@ release-check: ## all of RELEASE_CHECKS, one after another; it goes on after a f
 	@failed=; for check in $(RELEASE_CHECKS); do CI=true $(MAKE) $$check || failed="$$failed $$check"; done; \
 	[ -z "$$failed" ] || { echo "failed:$$failed"; exit 1; }
 
-seeds: ## twenty seeds of each simulation, and two under the race detector
+seeds: ## the longest races and more starts of the explorer; twenty seeds of each simulation, and two under the race detector
+	$(EXPLORE) -whole -states 400 -racers 3 -long
 	$(SIMULATE) -cpu 1 -runs 20 & plain=$$!; \
 	$(RACE) ./internal/agent -count=1 -timeout 0 -run '$(SIMULATIONS)'; raced=$$?; \
 	wait $$plain && [ $$raced = 0 ]

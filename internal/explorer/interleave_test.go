@@ -78,7 +78,7 @@ func races(nodes int) map[string]race {
 }
 
 // longRaces have over 100,000 states with three nodes.
-var longRaces = []string{"starts in two waves", "starts in a wave with a cap"}
+var longRaces = []string{"a start in the control plane", "starts in two waves", "starts in a wave with a cap"}
 
 func TestEveryInterleavingOfCallsKeepsTheLaws(t *testing.T) {
 	for nodes := 2; nodes <= *racers; nodes++ {

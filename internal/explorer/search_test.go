@@ -5,6 +5,7 @@ import (
 	"maps"
 	"math/rand/v2"
 	"os"
+	"regexp"
 	"runtime/debug"
 	"slices"
 	"sync"
@@ -16,9 +17,9 @@ import (
 var (
 	depth  = flag.Int("depth", 2, "the longest sequence of events from a stage")
 	states = flag.Int("states", 120, "the most states to visit for each rule, or 0 for no bound")
-	whole  = flag.Bool("whole", false, "lifts the bound on states for workers, in the examples that between them have every stage")
+	whole  = flag.Bool("whole", false, "adds every sequence from every stage on workers, with no bound on states")
 	racers = flag.Int("racers", 2, "the most nodes whose calls are interleaved")
-	long   = flag.Bool("long", false, "adds the races that take minutes with three nodes; with -whole, lifts the bound for every example")
+	long   = flag.Bool("long", false, "adds the races that take minutes with three nodes; with -whole, starts from every rule of four examples")
 	seed   = flag.Uint64("seed", 1, "picks the order within one depth, and so what a bound leaves out")
 )
 
@@ -124,51 +125,70 @@ type totals struct {
 	starts, steps, states, cutShort int
 }
 
-// everyStage are examples that between them have every stage, and a fault, planned work and a request.
-var everyStage = []string{"patch-night", "gpu-repair", "os-upgrade", "rook"}
+// everyStage has each stage once for planned work, a fault and a person's rule: by example, a pattern for "rule: stage".
+var everyStage = map[string]string{
+	"patch-night": `^(patch|maintenance): `,
+	"gpu-repair":  `^xid: |^lemon: (drained|verifying|kept for a person)$|^parked: drained$`,
+	"os-upgrade":  `^upgrade: (working|.* beside a wave)`,
+	"rook":        ` at a gate$`,
+}
+
+// extent is how much one search takes in.
+type extent struct {
+	// starts is a pattern for "rule: stage". statesPerRule is 0 for no bound.
+	starts        string
+	statesPerRule int
+}
 
 func TestEverySequenceOfEventsKeepsTheLaws(t *testing.T) {
 	var all totals
+	bounded := extent{statesPerRule: *states}
 	t.Cleanup(func() {
 		t.Logf("%d starts, %d steps, %d states; the bound cut %d searches short", all.starts, all.steps, all.states, all.cutShort)
 	})
-	t.Run("a fault under protect", func(t *testing.T) { exploreSetup(t, model.Setup{Rules: model.ProtectedRules, Nodes: 2}, *states, &all) })
+	t.Run("a fault under protect", func(t *testing.T) { exploreSetup(t, model.Setup{Rules: model.ProtectedRules, Nodes: 2}, bounded, &all) })
 	for name, setup := range map[string]model.Setup{"a task": {Nodes: 2}, "a task in the control plane": {Nodes: 2, ControlPlane: 1}} {
 		setup.Rules = model.TaskRules
-		t.Run(name, func(t *testing.T) { exploreSetup(t, setup, *states, &all) })
+		t.Run(name, func(t *testing.T) { exploreSetup(t, setup, bounded, &all) })
 	}
 	for _, places := range []string{"canary/a general/a", "general/a canary/a", "canary/a canary/b"} {
 		t.Run("in order, as "+places, func(t *testing.T) {
-			exploreSetup(t, model.Setup{Rules: model.OrderedRules, Nodes: 2, Places: places}, *states, &all)
+			exploreSetup(t, model.Setup{Rules: model.OrderedRules, Nodes: 2, Places: places}, bounded, &all)
 		})
 	}
 	for _, example := range shippedExamples(t) {
-		bound := *states
-		if *whole && (*long || slices.Contains(everyStage, example)) {
-			bound = 0
+		onWorkers := model.Setup{Example: example, Nodes: 2}
+		t.Run(example, func(t *testing.T) { exploreSetup(t, onWorkers, bounded, &all) })
+		if starts, has := everyStage[example]; has && *whole {
+			if *long {
+				starts = ""
+			}
+			t.Run("all of "+example, func(t *testing.T) { exploreSetup(t, onWorkers, extent{starts: starts}, &all) })
 		}
-		t.Run(example, func(t *testing.T) { exploreSetup(t, model.Setup{Example: example, Nodes: 2}, bound, &all) })
 		t.Run(example+" in the control plane", func(t *testing.T) {
-			exploreSetup(t, model.Setup{Example: example, Nodes: 2, ControlPlane: 1}, *states, &all)
+			exploreSetup(t, model.Setup{Example: example, Nodes: 2, ControlPlane: 1}, bounded, &all)
 		})
 	}
 }
 
-func exploreSetup(t *testing.T, setup model.Setup, boundPerRule int, all *totals) {
+func exploreSetup(t *testing.T, setup model.Setup, e extent, all *totals) {
 	t.Parallel()
 	var level []step
-	rules := model.New(setup).Draining()
+	rules, picked := model.New(setup).Draining(), regexp.MustCompile(e.starts)
 	for _, rule := range rules {
 		starts := startsOf(t, setup, rule)
-		stages := slices.Sorted(maps.Keys(starts))
+		stages := slices.DeleteFunc(slices.Sorted(maps.Keys(starts)), func(stage string) bool { return !picked.MatchString(rule + ": " + stage) })
 		t.Logf("rule %s starts from %q", rule, stages)
 		for _, stage := range stages {
 			level = append(level, step{after: starts[stage]})
 		}
 	}
 	starts := len(level)
+	if starts == 0 {
+		t.Fatalf("no start matches %q", e.starts)
+	}
 	s := search{setup: setup, seen: map[uint64]bool{}, calm: map[uint64]bool{}, faults: map[string][]model.Event{}}
-	complete := s.explore(level, *depth, boundPerRule*len(rules))
+	complete := s.explore(level, *depth, e.statesPerRule*len(rules))
 	for _, broken := range slices.Sorted(maps.Keys(s.faults)) {
 		t.Errorf("%s\n%s", broken, model.Source(setup, s.faults[broken]))
 	}

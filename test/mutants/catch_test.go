@@ -35,7 +35,7 @@ func TestThePlansTestsCatchWhatTheSimulationsRarelyMeet(t *testing.T) {
 func TestTheExplorerCatchesABrokenLaw(t *testing.T) {
 	t.Parallel()
 	for name, m := range lawMutants {
-		catch(t, name, m.mutant, [][]string{{"./internal/explorer", "-failfast", "-run", m.search, "-whole", "-long"}})
+		catch(t, name, m.mutant, [][]string{{"./internal/explorer", "-failfast", "-run", m.search, "-whole", "-long", "-states", "0"}})
 	}
 }
 
