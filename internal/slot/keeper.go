@@ -133,6 +133,7 @@ func (k *Keeper) Start(r Work, now time.Time) (job *Job, wake time.Time) {
 	wake = retry.Sooner(askAt, repairAt)
 	switch {
 	case r.Empty(k.view):
+		k.turnedAway = time.Time{}
 		return nil, wake
 	case now.Before(k.retry.Until()):
 		return nil, k.retry.Until()

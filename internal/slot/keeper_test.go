@@ -96,3 +96,14 @@ func TestARefusedNodeStandsBackForAsLongAsItsClaimTook(t *testing.T) {
 		}
 	}
 }
+
+func TestABusyServerOfAnEarlierFaultIsForgotten(t *testing.T) {
+	c := newClaimant(t)
+	c.refusal = errBusy
+	_, _ = c.next()
+	c.Start(Work{Node: c.work.Node}, c.fleet.now)
+	c.fleet.now = c.fleet.now.Add(time.Minute)
+	if _, err := c.next(); err != nil {
+		t.Errorf("the first refusal of a new claim says %v", err)
+	}
+}
