@@ -74,8 +74,7 @@ func (p *pass) followDaemons() nodeDaemons {
 // person ignores the rule, which is the way past a pod that stays broken.
 func (p *pass) awaitsDaemons(r *config.Rule) bool {
 	record := p.State.Rules[r.Name]
-	drained := record.Admission != nil && record.Admission.WasToDrain()
-	return (r.Drain || drained) && record.Taint != "" && !p.ignored(r.Name)
+	return (r.Drain || record.WasToDrain()) && record.Taint != "" && !p.ignored(r.Name)
 }
 
 // keepsCordonForDaemons is true for a rule with a taint that may yet have to give way, which it can only under the cordon.
@@ -192,8 +191,8 @@ func (p *pass) nextDaemons(rules []decision, wanted []wants, keepsCordon bool) s
 func anyDrainHasTheNode(rules []decision, wanted []wants) bool {
 	for i := range wanted {
 		record := &wanted[i].record
-		drains, drained := i < len(rules) && rules[i].Drain, record.Admission != nil && record.Admission.WasToDrain()
-		if record.Taint != "" && (drains || drained) {
+		drains := i < len(rules) && rules[i].Drain
+		if record.Taint != "" && (drains || record.WasToDrain()) {
 			return true
 		}
 	}

@@ -50,7 +50,7 @@ func (p *pass) afterReboot(b *config.Budget, s state.Settle) state.Settle {
 		return s
 	}
 	s.Rebooted = slices.DeleteFunc(slices.Clone(b.Rules), func(name string) bool {
-		return !p.Config.Rule(name).Drain || p.State.Rules[name].Taint == "" || !p.State.AdmissionOf(name).WasToDrain()
+		return !p.Config.Rule(name).Drain || p.State.Rules[name].Taint == "" || !p.State.Rules[name].WasToDrain()
 	})
 	s.Owed = s.Owed || len(s.Rebooted) > 0
 	// Under the same boot ID, nothing says that the containers have restarted.
@@ -83,7 +83,7 @@ func anyOf(b *config.Budget, rules []decision, matches func(*decision) bool) boo
 
 // hasNodeForADrain goes by the record, which a rule that only keeps the node has too.
 func hasNodeForADrain(d *decision) bool {
-	return d.hasNode && d.record.Admission != nil && d.record.Admission.WasToDrain()
+	return d.hasNode && d.record.WasToDrain()
 }
 
 func hasYielded(d *decision) bool { return d.stage == outage.Yielded }

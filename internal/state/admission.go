@@ -46,6 +46,9 @@ func (a Admission) Without(act Act) Admission {
 	return a
 }
 
+// WasToDrain reports whether the rule has been admitted to a drain in this outage.
+func (r Record) WasToDrain() bool { return r.Admission != nil && r.Admission.WasToDrain() }
+
 // AdmissionOf returns a rule's, or none.
 func (s State) AdmissionOf(rule string) Admission {
 	if a := s.Rules[rule].Admission; a != nil {
