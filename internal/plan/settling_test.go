@@ -93,6 +93,27 @@ func TestACriticalPodMustBeReadyAgainOrGone(t *testing.T) {
 	play(t, under("settle: 5m", nightRules), []scene{{do: all(network("old", false), returns), want: settling, stage: "patch settling"}})
 }
 
+// The node's record of its daemons and a budget's settle each know the containers of the boot before. Each case has only one of them.
+func TestAPodsStatusFromTheBootBeforeIsNotBelieved(t *testing.T) {
+	const out = patching + "reboots=1 patch/"
+	goesDown, returns := all(network("old", true), fires("patch"), rests), all(boots("patch"), ready(true))
+	t.Run("with no settle", func(t *testing.T) {
+		play(t, under("", nightRules), []scene{
+			{do: all(goesDown, returns), want: out + "Returning", stage: "patch kept until well (settling)"},
+			{after: time.Hour, want: out + "NotSettled", stage: "patch kept until well (settling)"},
+			{do: network("new", true), want: "reboots=1"},
+		})
+	})
+	t.Run("in an outage that 0.3 began", func(t *testing.T) {
+		storedOnlyTheSettle := func(s *script) { s.State.Daemons = state.Daemons{} }
+		play(t, under("settle: 5m", nightRules), []scene{
+			{do: all(goesDown, storedOnlyTheSettle, returns), want: out + "Returning", stage: "patch kept until well (settling)"},
+			{after: time.Hour, want: out + "NotSettled", stage: "patch kept until well (settling)"},
+			{do: network("new", true), want: "slot reboots=1 patch/Settling", stage: "patch settling"},
+		})
+	})
+}
+
 func TestAnnotationsStayUntilTheNodeHasSettled(t *testing.T) {
 	s := play(t, under("settle: 5m", with(patchRule, "annotations: {ours: true, theirs: true}")), nil)
 	for i, step := range []struct {

@@ -74,8 +74,11 @@ var planMutants = map[string]mutant{
 	"a sick node draws new pods": {
 		"internal/plan/settling.go", "add := len(r.sick) > 0", "add := false", "UntilItIsFirstWell",
 	},
-	"a pod's status from the boot before is believed": {
-		"internal/plan/wellness.go", "daemon.Containers == before", "false", "ACriticalPodMustBeReady",
+	"a settle believes a pod's status from the boot before": {
+		"internal/plan/wellness.go", "daemon.Containers == before", "false", "FromTheBootBeforeIsNotBelieved",
+	},
+	"a node that returns believes a pod's status from the boot before": {
+		"internal/plan/daemons.go", "pod.Containers == before.Containers", "false", "FromTheBootBeforeIsNotBelieved",
 	},
 	"a request forgets its terms": {
 		"internal/plan/keptforperson.go", "case requested && r.life.Own", "case false && r.life.Own", "ARequestKeepsItsTerms",
