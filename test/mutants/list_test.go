@@ -27,7 +27,7 @@ var mutants = byTrial{
 			"internal/plan/rulestates.go", "case s.Boot == boot:", "case true:", "a reset from an earlier boot",
 		},
 		"every fact is stored": {
-			"internal/rule/memory.go", "now.Sub(since) < m.patience", "false", "a healthy fleet made",
+			"internal/rule/memory.go", "now.Sub(since) < m.patience", "false", "a healthy fleet made|it polls while it is drained",
 		},
 		"a check across a stall counts": {
 			"internal/rule/stall.go", "l.Epoch++", "", "got maintenance:NoExecute while its probe was|after a freeze the timer",
