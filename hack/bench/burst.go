@@ -30,5 +30,7 @@ func releaseBurst(c lab.Cluster) burst {
 func (ours burst) compare(theirs burst) {
 	show(fmt.Sprintf("1000 agents of release %s: until filled, then a second", tools.LastRelease()), fmt.Sprintf("%.3g s, %.0f kB", theirs.filled, theirs.traffic))
 	atMost("until the budget is filled, over the release's", ours.filled/theirs.filled, 0.5, "x")
+	aimAt("the same, by itself", ours.filled, 5, "s")
 	atMost("bytes a second while 950 wait, over the release's", ours.traffic/theirs.traffic, 0.5, "x")
+	aimAt("the same", ours.traffic/theirs.traffic, 0.1, "x")
 }

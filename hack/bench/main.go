@@ -35,12 +35,20 @@ func main() {
 
 func show(what, result string) { fmt.Printf("%-62s %20s\n", what, result) }
 
-func atMost(what string, value, target float64, unit string) {
+// atMost holds a figure to a limit that a release should keep.
+func atMost(what string, value, limit float64, unit string) {
+	hold(what, value, "at most", limit, unit)
+}
+
+// aimAt holds a figure to what it would be good to reach.
+func aimAt(what string, value, aim float64, unit string) { hold(what, value, "aim", aim, unit) }
+
+func hold(what string, value float64, kind string, target float64, unit string) {
 	verdict := "met"
 	if value > target {
 		verdict = "MISSED"
 	}
-	fmt.Printf("%-62s %20s   at most %.3g: %s\n", what, fmt.Sprintf("%.3g %s", value, unit), target, verdict)
+	fmt.Printf("%-62s %20s   %s %.3g: %s\n", what, fmt.Sprintf("%.3g %s", value, unit), kind, target, verdict)
 }
 
 // samples are times in milliseconds.

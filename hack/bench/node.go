@@ -37,6 +37,8 @@ type node struct {
 	history                *lab.History[corev1.Node]
 }
 
+// benchNode takes the shipped image and manifest. The limits of size, reaction and idle CPU are
+// relative to the last release, so benchWeight and benchRelease hold those.
 func benchNode() {
 	c := lab.Start(lab.Console{}, lab.Options{})
 	names := []string{"n1", "n2", "n3"}
@@ -47,14 +49,6 @@ func benchNode() {
 		nodes = append(nodes, nodeOf(c, name, c.AgentPod(name)))
 	}
 	n := nodes[0]
-	binary, err := os.Stat(n.process + "/exe")
-	c.Must(err)
-	atMost("binary", float64(binary.Size())/1e6, 23, "MB")
-	for range 20 {
-		n.react()
-		n.metric("go_goroutines")
-	}
-	atMost("resident after 20 scrapes and 20 taints", n.metric("process_resident_memory_bytes")/(1<<20), 22, "MiB")
 
 	var floor, confined, agent samples
 	token := c.Token(c.AgentPod(n.name))
@@ -66,8 +60,8 @@ func benchNode() {
 	show("floor, one bare PATCH to a watch: median / p99", floor.String())
 	show("the same PATCH with the agent's token: median / p99", confined.String())
 	show("target start to taint on a watch: median / p99", agent.String())
-	atMost("median reaction", agent.median()/floor.median(), 1.5, "x floor")
-	show(fmt.Sprintf("resident after %d more taints", busySamples), fmt.Sprintf("%.3g MiB", n.metric("process_resident_memory_bytes")/(1<<20)))
+	show("median reaction", fmt.Sprintf("%.2f x floor", agent.median()/floor.median()))
+	show(fmt.Sprintf("resident after %d taints", busySamples), fmt.Sprintf("%.3g MiB", n.metric("process_resident_memory_bytes")/(1<<20)))
 	plot := c.Write(tools.Path("dist/reaction.svg"), reactionPlot(floor, confined, agent))
 	c.Must(tools.GiveBack(plot))
 
@@ -188,7 +182,7 @@ func (n *node) benchCPU() {
 	time.Sleep(time.Until(time.Unix(int64(n.metric("process_start_time_seconds")), 0).Add(10*time.Minute + 5*time.Second)))
 	before := requests()
 	// Two minutes take in one of the collections that Go forces.
-	atMost("CPU when idle, over two minutes", n.millicores(func() { time.Sleep(2 * time.Minute) }), 0.4, "millicores")
+	show("CPU when idle, over two minutes", fmt.Sprintf("%.3g millicores", n.millicores(func() { time.Sleep(2 * time.Minute) })))
 	atMost("requests meanwhile, other than renewing the watch", requests()-before, 0, "")
 
 	n.Write(lab.NodeRoot(n.name)+"/etc/systemd/system/churn.target", "[Unit]\nDefaultDependencies=no\n")

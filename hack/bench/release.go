@@ -41,6 +41,7 @@ func benchRelease() {
 	ourRatio, theirRatio := ours.median()/floor.median(), theirs.median()/floor.median()
 	show("median reaction, and the release's", fmt.Sprintf("%.2f and %.2f x floor", ourRatio, theirRatio))
 	atMost("the first over the second", ourRatio/theirRatio, 1.02, "x")
+	aimAt("median reaction", ourRatio, 1.25, "x floor")
 }
 
 // installBeside applies a tree's manifest under another name, for one node. Its

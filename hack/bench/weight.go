@@ -42,12 +42,13 @@ func benchWeight() {
 		idling.Go(func() { weights[i].idle = n.millicores(func() { time.Sleep(4 * time.Minute) }) })
 	}
 	idling.Wait()
-	compare := func(what string, limit func(theirs float64) float64, unit string, of func(weight) float64) {
+	compare := func(what string, limit func(theirs float64) float64, aim float64, unit string, of func(weight) float64) {
 		ours, theirs := (of(weights[0])+of(weights[2]))/2, (of(weights[1])+of(weights[3]))/2
 		atMost(what, ours, limit(theirs), unit)
+		aimAt("the same", ours, aim, unit)
 		show(fmt.Sprintf("the same for %s", c.Tools.Beside), fmt.Sprintf("%.3g %s; ours is %.2f x", theirs, unit, ours/theirs))
 	}
-	compare("binary", func(float64) float64 { return 22 }, "MB", func(w weight) float64 { return w.binary })
-	compare("resident after 20 scrapes and 20 taints", func(theirs float64) float64 { return theirs + 1 }, "MiB", func(w weight) float64 { return w.resident })
-	compare("CPU when idle", func(theirs float64) float64 { return 1.1 * theirs }, "millicores", func(w weight) float64 { return w.idle })
+	compare("binary", func(float64) float64 { return 22 }, 19, "MB", func(w weight) float64 { return w.binary })
+	compare("resident after 20 scrapes and 20 taints", func(theirs float64) float64 { return theirs + 1 }, 18, "MiB", func(w weight) float64 { return w.resident })
+	compare("CPU when idle", func(theirs float64) float64 { return 1.1 * theirs }, 0.2, "millicores", func(w weight) float64 { return w.idle })
 }
