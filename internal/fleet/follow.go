@@ -10,6 +10,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/taintd/taintd/internal/outage"
 	"github.com/taintd/taintd/internal/rule"
 	"github.com/taintd/taintd/internal/state"
 )
@@ -63,7 +64,7 @@ func (f *follower) returnLeft(node *corev1.Node, stored state.State) string {
 	switch {
 	case !f.spent && !status.record.Active():
 		return notTakenUp
-	case !f.spent || stored.Reboot.Boot != "" || status.record.Requested:
+	case !f.spent || stored.Reboot.Boot != "" || status.isOnItsWayBack():
 		if status.State == rule.Firing && state.Conditions(node)[f.Rule].Status != corev1.ConditionTrue {
 			return "rule " + f.Rule + " has fired"
 		}
@@ -75,4 +76,11 @@ func (f *follower) returnLeft(node *corev1.Node, stored state.State) string {
 		f.behind = "it stays out, since " + strings.Join(out, "; ")
 	}
 	return ""
+}
+
+// isOnItsWayBack reports whether a rule keeps a node that has rebooted for another cause than its probe. The condition
+// is written after the state, so it may still tell of the reboot.
+func (r RuleStatus) isOnItsWayBack() bool {
+	recovers := r.State == rule.Recovering || r.Reason == outage.Returning || r.Reason == outage.Rebooting
+	return r.record.Requested || r.record.Taint != "" && recovers
 }

@@ -50,6 +50,11 @@ func TestPeopleAndReboots(t *testing.T) {
 		t.Run("wide-reboot", testAWideRebootPassesOverEachHold)
 		t.Run("accepted", testARequestWaitsOutAnAcceptedReboot)
 		t.Run("back", testAWaitForARebootEndsWhenTheNodeIsBack)
+		t.Run("back-and-well", testAWaitForARebootOutlastsASickness)
+		t.Run("back-and-verified", testAWaitForARebootOutlastsAVerify)
+		t.Run("back-with-daemons", testAWaitForARebootOutlastsACriticalPod)
+		t.Run("back-and-clear", testAWaitForARebootOutlastsClearAfter)
+		t.Run("back-uncured", testAWaitForARebootEndsWhereTheRuleStillFires)
 		t.Run("just-booted", testARebootThatIsRequestedJustAfterABoot)
 		t.Run("sick", testASickNodeInStatusHistoryAndReport)
 		t.Run("state-removed", testWhatARemovedStateLeavesIsNamed)
@@ -173,34 +178,6 @@ func testARequestWaitsOutAnAcceptedReboot(t *testing.T) {
 func (h *host) wantOutput(p *lab.Process, part string) {
 	h.t.Helper()
 	h.Eventually("the command says "+part, func() string { return lab.Unless(strings.Contains(p.Log(), part), p.Log()) })
-}
-
-func testAWaitForARebootEndsWhenTheNodeIsBack(t *testing.T) {
-	m := newMachine(t, drainedMaintenance)
-	m.startWithRebooter("maintenance")
-	waiter := m.Spawn(m.Taintd("maintenance", "start", m.name, "--reason", "kernel", "--reboot", "--wait", "--timeout", "1m"))
-	m.setReady("False")
-	m.awaitReboot()
-	m.wantOutput(waiter, "the node has rebooted")
-	m.setReady("True")
-	if code := waiter.Wait(); code != 0 || lab.Taints(m.Node(m.name)) != "" || !strings.Contains(waiter.Log(), m.name+" is back") {
-		t.Errorf("it exits %d:\n%s", code, waiter.Log())
-	}
-}
-
-// The Node still records the boot before.
-func testARebootThatIsRequestedJustAfterABoot(t *testing.T) {
-	m := newMachine(t, drainedMaintenance)
-	m.startWithRebooter("maintenance")
-	m.agent.Kill()
-	m.put("/proc/sys/kernel/random/boot_id", "booted-by-hand")
-	waiter := m.Spawn(m.Taintd("maintenance", "start", m.name, "--reason", "kernel", "--reboot", "--wait", "--timeout", "1m"))
-	m.wantOutput(waiter, "waiting:")
-	m.launch()
-	m.awaitReboot()
-	if code := waiter.Wait(); code != 0 || m.requests.Load() != 1 {
-		t.Errorf("it exits %d after %d reboots:\n%s", code, m.requests.Load(), waiter.Log())
-	}
 }
 
 // It sweeps the whole cluster, so it runs alone.

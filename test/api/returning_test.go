@@ -41,35 +41,37 @@ func testANodeThatIsRegisteredAnew(t *testing.T) {
 	}
 }
 
+// reportPod is the kubelet's word on a pod.
+func (m *machine) reportPod(pod, container, ready string) {
+	m.Call(http.MethodPatch, "/api/v1/namespaces/default/pods/"+m.name+"-"+pod+"/status", fmt.Sprintf(`{"status": {
+		"conditions": [{"type": "Ready", "status": %q}],
+		"containerStatuses": [{"name": "c", "image": "none", "imageID": "", "ready": true, "restartCount": 0, "containerID": %q}]}}`, ready, container), nil)
+}
+
 func testACriticalPodThatNeverComesBack(t *testing.T) {
 	const name = "critical"
 	m := newMachine(t, "\n- {name: critical, file: {path: /fault}, taint: "+ownTaint(name)+", drain: true, reboot: true, budget: critical}"+
 		"\nbudgets: {critical: {maxNodes: 1, settle: 1s}}")
-	report := func(pod, container, ready string) {
-		m.Call(http.MethodPatch, "/api/v1/namespaces/default/pods/"+m.name+"-"+pod+"/status", fmt.Sprintf(`{"status": {
-			"conditions": [{"type": "Ready", "status": %q}],
-			"containerStatuses": [{"name": "c", "image": "none", "imageID": "", "ready": true, "restartCount": 0, "containerID": %q}]}}`, ready, container), nil)
-	}
 	m.addPod("network", ownedBy("DaemonSet"), `"priorityClassName": "system-node-critical",`)
 	m.addPod("ordinary", strings.Replace(ownedBy("DaemonSet"), `"owner"`, `"other"`, 1), "")
-	report("network", "test://1", "True")
-	report("ordinary", "test://1", "True")
+	m.reportPod("network", "test://1", "True")
+	m.reportPod("ordinary", "test://1", "True")
 	m.startRebooter()
 	m.put("/fault", "")
 	m.launch()
 	m.awaitRequest()
 	m.agent.Kill()
 	m.drop("/fault")
-	report("ordinary", "test://2", "False")
+	m.reportPod("ordinary", "test://2", "False")
 	m.restart()
 
 	// The network's Ready is left from the boot before.
 	m.wantCondition(name, "True/Returning", m.name+"-network")
-	report("network", "test://2", "False")
+	m.reportPod("network", "test://2", "False")
 	m.wantCondition(name, "False/NotSettled", m.name+"-network")
 	m.wantTaints(ownTaint(name))
 	m.WaitSlots(name, 1)
-	report("network", "test://2", "True")
+	m.reportPod("network", "test://2", "True")
 	m.wantTaints()
 	m.WaitSlots(name, 0)
 }
