@@ -37,6 +37,14 @@ func testARebootThatIsRequestedJustAfterABoot(t *testing.T) {
 	}
 }
 
+// fireUnseen makes a rule's file while the agent is away. So the rule cannot reboot by itself before a request comes.
+func (m *machine) fireUnseen(rule, file string) {
+	m.t.Helper()
+	m.startWithRebooter(rule)
+	m.agent.Kill()
+	m.put(file, "")
+}
+
 // rebootAndWait asks for a reboot while the agent is away, and returns the command that waits. boot runs while the host is down.
 func (m *machine) rebootAndWait(rule string, boot func()) *lab.Process {
 	m.t.Helper()
@@ -55,9 +63,7 @@ func (m *machine) rebootAndWait(rule string, boot func()) *lab.Process {
 func (m *machine) wantBackOnlyAfter(rule, why string, boot, mend func()) {
 	m.t.Helper()
 	waiter := m.rebootAndWait(rule, boot)
-	m.Eventually("the command says "+why, func() string {
-		return lab.Unless(waiter.Ended() || strings.Contains(waiter.Log(), why), waiter.Log())
-	})
+	m.wantOutput(waiter, why)
 	mend()
 	if code := waiter.Wait(); code != 0 || lab.Taints(m.Node(m.name)) != "" || strings.Contains(waiter.Log(), "stays out") {
 		m.t.Errorf("it exits %d:\n%s", code, waiter.Log())
@@ -91,9 +97,7 @@ func testAWaitForARebootOutlastsACriticalPod(t *testing.T) {
 	m := newMachine(t, "\n- {name: rehearsed, file: {path: /update}, severity: info, taint: "+ownTaint(name)+", drain: true, reboot: true}")
 	m.addPod("network", ownedBy("DaemonSet"), `"priorityClassName": "system-node-critical",`)
 	m.reportPod("network", "test://1", "True")
-	m.startWithRebooter(name)
-	m.agent.Kill()
-	m.put("/update", "")
+	m.fireUnseen(name, "/update")
 	m.wantBackOnlyAfter(name, "-network is not Ready", func() {
 		m.drop("/update")
 		m.reportPod("network", "test://2", "False")
@@ -103,18 +107,14 @@ func testAWaitForARebootOutlastsACriticalPod(t *testing.T) {
 func testAWaitForARebootOutlastsClearAfter(t *testing.T) {
 	const name = "lingering"
 	m := newMachine(t, "\n- {name: lingering, file: {path: /update}, interval: 1s, clearAfter: 5s, taint: "+ownTaint(name)+", drain: true, reboot: true}")
-	m.startWithRebooter(name)
-	m.agent.Kill()
-	m.put("/update", "")
+	m.fireUnseen(name, "/update")
 	m.wantBackOnlyAfter(name, "is back", func() { m.drop("/update") }, func() {})
 }
 
 func testAWaitForARebootEndsWhereTheRuleStillFires(t *testing.T) {
 	const name = "uncured"
 	m := newMachine(t, "\n- {name: uncured, file: {path: /fault}, taint: "+ownTaint(name)+", drain: true, reboot: true}")
-	m.startWithRebooter(name)
-	m.agent.Kill()
-	m.put("/fault", "")
+	m.fireUnseen(name, "/fault")
 	waiter := m.rebootAndWait(name, func() {})
 	m.Eventually("the command has ended", func() string {
 		if m.asked.Load() { // the rule has attempts of its own
