@@ -71,7 +71,7 @@ func benchKernel() {
 		atMost(ours.what+": median from a fatal line to its taint", ours.reaction.median()/1000, 0.75, "s")
 		show("the same for the release", fmt.Sprintf("%.3g s", theirs.reaction.median()/1000))
 		show(ours.what+": idle CPU, and the release's", fmt.Sprintf("%.3g and %.3g millicores", idle[i], idle[i+1]))
-		atMost("the first over the second", idle[i]/idle[i+1], 1.1, "x")
+		atMost("the first over the second", idle[i]/idle[i+1], 1, "x")
 		atMost(fmt.Sprintf("%s: CPU under %s lines in a minute", ours.what, lines), flooded[i], 50, "millicores")
 	}
 }
