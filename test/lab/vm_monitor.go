@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"net"
+	"slices"
 	"strings"
 	"time"
 )
@@ -21,7 +22,8 @@ func (v VM) Monitor(command string) {
 	}
 }
 
-// Unplug takes a device out, unless it has left already. The guest sees that a little later.
+// Unplug takes a device out, unless it has left already, and waits until QEMU is rid of it. A card
+// leaves only after the guest has dropped it, and a reset in between would keep it in its slot.
 func (v VM) Unplug(id string) {
 	v.Helper()
 	// A slot refuses while the guest is still powering it up.
@@ -29,6 +31,11 @@ func (v VM) Unplug(id string) {
 		answer, err := monitor("device_del " + id)
 		v.Must(err)
 		return Unless(answer == "" || strings.Contains(answer, "not found"), answer)
+	})
+	v.Eventually(id+" has left", func() string {
+		devices, err := monitor("qom-list /machine/peripheral")
+		v.Must(err)
+		return Unless(!slices.Contains(strings.Fields(devices), id), devices)
 	})
 }
 
